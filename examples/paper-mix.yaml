@@ -3,9 +3,9 @@
 # `data` is a local copy that you must fetch (docs/reference/benchmarks.md). Remove the sources that you lack.
 out: ../runs/paper-mix
 models:
-  agent: gpt-4.1
+  agent: gpt-5.4
   injector: claude-sonnet-4-6
-  grader: gpt-4.1
+  grader: gpt-5.4
 search: serper
 traces: 11698
 splits: {train: 0.8, test: 0.2}

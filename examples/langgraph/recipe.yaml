@@ -1,8 +1,8 @@
 # Five failure traces from a LangGraph team. It needs Docker and OPENAI_API_KEY.
 out: ../../runs/langgraph
 models:
-  agent: gpt-4.1
-  injector: gpt-4.1
+  agent: gpt-5.4
+  injector: gpt-5.4
 sources:
   - benchmark: ../quickstart/benchmark.yaml
     system: system.yaml

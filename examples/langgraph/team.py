@@ -25,7 +25,7 @@ def calculate(a: float, operator: Literal["+", "-", "*", "/"], b: float) -> str:
     return str({"+": a + b, "-": a - b, "*": a * b}[operator])
 
 
-model = ChatOpenAI(model="gpt-4.1")
+model = ChatOpenAI(model="gpt-5.4")
 
 
 def planner(state: State) -> dict:

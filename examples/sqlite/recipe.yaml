@@ -1,8 +1,8 @@
 # Five failure traces that are graded by the final state of a database. It needs Docker and OPENAI_API_KEY.
 out: ../../runs/sqlite
 models:
-  agent: gpt-4.1
-  injector: gpt-4.1
+  agent: gpt-5.4
+  injector: gpt-5.4
 sources:
   - benchmark: benchmark.yaml
     system: system.yaml

@@ -123,7 +123,7 @@ class LoadedRecipe:
         with self._blame("models.grader"):
             judged = [benchmark.name for benchmark, _ in pairs if benchmark.grader.needs_model]
             if judged and self.recipe.models.grader is None:
-                raise InputError(f"a model grades {judged[0]}. Name one, as in `grader: gpt-4.1`.")
+                raise InputError(f"a model grades {judged[0]}. Name one, as in `grader: gpt-5.4`.")
 
     def _runner(self, benchmark: Benchmark, system: System) -> SourceRunner:
         chosen, store = self.recipe.models, self.dataset.store

@@ -104,7 +104,7 @@ class Provider:
         except litellm().BadRequestError:
             near = unknown("model", settings.model, litellm().model_cost, list_all=False)
             raise InputError(
-                f"{near} Write a LiteLLM id such as gpt-4.1 or <provider>/<model>, "
+                f"{near} Write a LiteLLM id such as gpt-5.4 or <provider>/<model>, "
                 "openai/<model> with `api_base` for your own server, or local/<hub repository>."
             ) from None
         if settings.api_key_env:
