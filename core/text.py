@@ -12,6 +12,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 Json = dict[str, Any]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_THINKING = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+_THINKING_TAG = re.compile(rf"<(/?){_THINKING}>|\[(/?)THINK\]|◁(/?)think▷", re.IGNORECASE)
 JINJA = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
@@ -31,6 +33,25 @@ def shorten(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]} [... {len(text) - limit} characters ...] {text[-(limit // 2) :]}"
+
+
+def without_thinking(text: str) -> str:
+    """A model's reply without the thinking that it holds inline. A reply that holds none comes back unchanged.
+
+    A lone `</think>` ends thinking that began with the reply, since many chat templates put `<think>` in the prompt.
+    A `<think>` that is never closed runs to the end.
+    """
+    kept, start, inside = "", 0, False
+    for tag in _THINKING_TAG.finditer(text):
+        if any(tag.groups()):
+            kept, inside = kept if inside else "", False
+        elif not inside:
+            kept, inside = kept + text[start : tag.start()], True
+        start = tag.end()
+    if not start:
+        return text
+    # The indent of a first line of code is kept.
+    return re.sub(r"\A(?:\s*\n| (?=\S))", "", kept if inside else kept + text[start:]).rstrip()
 
 
 def joined(*texts: str | None) -> str:
