@@ -7,7 +7,7 @@ from ..core.errors import unless_stopped
 from ..core.progress import progress_log
 from ..core.records import Record
 from ..shards.funnel import Funnel
-from ..shards.out_lock import check_out
+from ..shards.publishing.out_lock import check_out
 from .prefect.temporary_server import prefect_api
 from .recipe import Recipe, RecipeSource, origin_of
 from .run_loop import HasRoom, open_run

@@ -14,8 +14,8 @@ from ..injector.attempt_record import Attempt
 from ..injector.outcomes import FAULTS
 from ..injector.scheduling.jobs import Job, SeedJob
 from ..shards.funnel import Funnel
-from ..shards.out_lock import locked
-from ..shards.publish import publish
+from ..shards.publishing.out_lock import locked
+from ..shards.publishing.publish import publish
 from .resuming.regrade import regrade
 from .resuming.retry_drift import reopen_drifted
 from .setup.loaded_recipe import LoadedRecipe

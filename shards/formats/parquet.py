@@ -9,9 +9,9 @@ from pathlib import Path
 from ...core.errors import InputError
 from ...core.store import Store
 from ...injector.scheduling.run_plan import RunPlan
-from .. import dataset_card
 from ..dataset import PACKED_STORE
 from ..parquet_files import write_shards
+from ..publishing import dataset_card
 from ..schema import Trace
 from .helpers import ExportContext, Traces, save
 

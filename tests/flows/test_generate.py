@@ -14,7 +14,7 @@ from warmstart.flows.judges.profile import write_profiles
 from warmstart.models.spend.budget import Budget
 from warmstart.models.spend.ledger import Ledger
 from warmstart.shards.dataset import Dataset
-from warmstart.shards.out_lock import locked
+from warmstart.shards.publishing.out_lock import locked
 
 PAPER = {"rollouts": 1, "controls": 0}
 

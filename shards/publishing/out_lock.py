@@ -3,8 +3,8 @@
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from ..core.errors import InputError
-from ..core.files import exclusive
+from ...core.errors import InputError
+from ...core.files import exclusive
 
 
 def check_out(out: Path) -> None:

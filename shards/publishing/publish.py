@@ -7,23 +7,23 @@ from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
 
-from ..core.errors import InputError, log
-from ..core.files import write_atomically
-from ..core.text import Json, shorten
-from ..injector.attempt_record import Attempt
-from ..injector.outcomes import REGRADED
-from ..injector.scheduling.job_results import JobHistory, JobResults
-from ..injector.scheduling.jobs import AttemptJob, SeedJob
-from ..injector.scheduling.run_plan import RunPlan
-from ..models.spend.ledger import Ledger
-from ..seeds.source_runner import SourceRunner, load_episode
-from ..seeds.task import Task
+from ...core.errors import InputError, log
+from ...core.files import write_atomically
+from ...core.text import Json, shorten
+from ...injector.attempt_record import Attempt
+from ...injector.outcomes import REGRADED
+from ...injector.scheduling.job_results import JobHistory, JobResults
+from ...injector.scheduling.jobs import AttemptJob, SeedJob
+from ...injector.scheduling.run_plan import RunPlan
+from ...models.spend.ledger import Ledger
+from ...seeds.source_runner import SourceRunner, load_episode
+from ...seeds.task import Task
+from ..dataset import Dataset, Manifest, TraceIndex
+from ..funnel import Funnel, funnel_of
+from ..parquet_files import write_shards
+from ..rows import attempt_row, run_row, split_of, trace_row
+from ..schema import AttemptRow, SeedRow, Trace
 from . import dataset_card
-from .dataset import Dataset, Manifest, TraceIndex
-from .funnel import Funnel, funnel_of
-from .parquet_files import write_shards
-from .rows import attempt_row, run_row, split_of, trace_row
-from .schema import AttemptRow, SeedRow, Trace
 
 PACKAGES = ("warmstart", "litellm", "prefect", "datasets", "pyarrow", "docker", "math-verify")
 

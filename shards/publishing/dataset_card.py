@@ -6,15 +6,15 @@ from pathlib import Path
 
 import yaml
 
-from ..core.records import digest
-from ..core.text import Json, render
-from ..injector.outcomes import OUTCOMES
-from ..injector.scheduling.run_plan import RunPlan
-from ..seeds.source_runner import SourceRunner
-from .dataset import Manifest
+from ...core.records import digest
+from ...core.text import Json, render
+from ...injector.outcomes import OUTCOMES
+from ...injector.scheduling.run_plan import RunPlan
+from ...seeds.source_runner import SourceRunner
+from ..dataset import Manifest
 
 _CONFIGS = {"default": "data", "seeds": "seeds", "attempts": "attempts"}
-_BODY = Path(__file__).parent / "templates" / "dataset_card.jinja"
+_BODY = Path(__file__).parents[1] / "templates" / "dataset_card.jinja"
 
 
 def header(folder: Path) -> str:
