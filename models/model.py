@@ -59,6 +59,11 @@ class Model:
         self._budget = budget
         self._throttle = throttle_for(settings, store, budget)
 
+    @property
+    def window(self) -> int | None:
+        """The most tokens that a prompt may take, with room already left for the reply. None where it is unknown."""
+        return self.provider.window
+
     def complete(self, request: Json, scope: Scope, *, request_key: str | None = None) -> Reply:
         """Answer a Chat Completions request. `request_key` stands for one that holds volatile text.
 

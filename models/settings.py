@@ -60,6 +60,9 @@ class ModelSettings(Settings):
     """How much the model reasons, such as `none`, `low` or `high`. Default: the program's."""
     max_tokens: int | None = Field(default=None, gt=0)
     """The longest reply. The program may ask for fewer. Default: 8,192 or the model's limit; 512 if local."""
+    context_tokens: int | None = Field(default=None, gt=0)
+    """How many tokens its server takes in one call, with the reply. The injector's and the checker's prompts are
+    fitted to it. Default: LiteLLM's table; 8,192 if local, which is also the most."""
     price: Price | None = None
     """Needed with `budget_usd` if LiteLLM has none, as for most of OpenRouter. Default: LiteLLM's table."""
     vision: bool | None = None

@@ -11,6 +11,7 @@ from ...core.errors import InputError, log, unknown
 from ...core.text import Json, clean
 from ..image_parts import decoded, most_tokens, urls_in
 from ..local import launch
+from ..local.llama_server import CONTEXT_TOKENS
 from ..reply import Refused, Reply
 from ..settings import LOCAL, ModelSettings, Price
 from ..spend.paid_call import Busy
@@ -41,6 +42,10 @@ class Provider:
         self._truncation = PromptTruncationWatch(settings.label)
         default = LOCAL_MAX_TOKENS if settings.is_local else self._listed.get("max_output_tokens") or MAX_TOKENS
         self.max_tokens: int = settings.max_tokens or min(default, MAX_TOKENS)
+        context = settings.context_tokens or self._listed.get("max_input_tokens")
+        if settings.is_local:
+            context = min(context or CONTEXT_TOKENS, CONTEXT_TOKENS)
+        self.window: int | None = max(context - self.max_tokens, context // 2) if context else None
         self.ceiling = self._highest_price()
         """No token costs more than this. None where the price is unknown."""
         listed = False if settings.is_local else self._listed.get("supports_vision")
