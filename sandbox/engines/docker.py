@@ -24,6 +24,7 @@ from ...core.records import digest
 from ...core.text import shorten
 from ..program import BOOT, COMPILE, GUEST, LINK, WORKDIR, Channel, Limits, Runtime
 from ..task_image import TaskImage
+from .engine_traits import EngineTraits
 from .task_containers import TaskContainers
 
 LABEL = "warmstart.sandbox"
@@ -69,21 +70,22 @@ class _Attached:
 
 
 class DockerSandbox:
-    """Runs each guest in a Docker container."""
+    """Runs each guest in a container of Docker's, or of Podman's behind the same API."""
 
     opens_tasks = True
 
     def __init__(self) -> None:
         try:
             self._client = docker.from_env(max_pool_size=256)
-        except DockerException:
+            self._traits = EngineTraits(self._client)
+        except (DockerException, OSError):
             raise InputError(
                 f"No Docker engine answers at {os.environ.get('DOCKER_HOST', 'its default address')}. Start Docker, "
-                "or point DOCKER_HOST at an engine that you may use. To run the agent and the code that it writes "
-                "with no isolation, pass `--sandbox process`."
+                "or point DOCKER_HOST at an engine that you may use, such as the socket of `podman system service`. "
+                "To run the agent and the code that it writes with no isolation, pass `--sandbox process`."
             ) from None
         self._ready: set[str] = set()
-        self._tasks = TaskContainers(self._client, LABEL, LIBRARY)
+        self._tasks = TaskContainers(self._client, self._traits, LABEL, LIBRARY)
         self._sweep()
 
     def prepare(self, runtime: Runtime) -> str:
@@ -115,7 +117,7 @@ class DockerSandbox:
             user=f"{NOBODY}:{NOBODY}",
             read_only=True,
             working_dir=WORKDIR,
-            tmpfs={WORKDIR: f"rw,exec,size={limits.memory_mb}m,uid={NOBODY},gid={NOBODY}"},
+            tmpfs=self._traits.only_writable(WORKDIR, NOBODY, limits.memory_mb),
         )
 
     def open_task(
@@ -161,8 +163,10 @@ class DockerSandbox:
             raise
 
     def _create(self, limits: Limits, settings: Mapping[str, Any]) -> Any:
+        environment = {**settings["environment"], "WARMSTART_VARIABLES": self._traits.variables(settings["image"])}
+        ulimits = [*settings.get("ulimits", ()), *self._traits.ulimits()]
         return self._client.containers.create(
-            **settings,
+            **{**settings, "environment": environment, "ulimits": ulimits},
             labels={LABEL: str(int(time.time()))},
             # With these two, the container ends and goes when our end of its stdin closes, even by `kill -9`.
             stdin_open=True,

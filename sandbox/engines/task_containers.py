@@ -15,6 +15,7 @@ from ...core.files import cache_dir
 from ...core.records import digest
 from ..program import BOOT, GUEST
 from ..task_image import TaskImage
+from .engine_traits import EngineTraits
 from .task_images import build_task_image
 
 OURS = "/var/lib/warmstart"
@@ -31,8 +32,8 @@ BUILD_SECONDS = 3600
 class TaskContainers:
     """Builds what a task's container needs, once, and gives its settings."""
 
-    def __init__(self, client: DockerClient, label: str, library: str) -> None:
-        self._client, self._label, self._library = client, label, library
+    def __init__(self, client: DockerClient, traits: EngineTraits, label: str, library: str) -> None:
+        self._client, self._traits, self._label, self._library = client, traits, label, library
         self._volume, self._facts = cache(self._fill_volume), cache(self._read_facts)
 
     def settings(self, runtime_image: str, image: TaskImage, apt: Sequence[str], disk_mb: int) -> dict[str, Any]:
@@ -74,6 +75,7 @@ class TaskContainers:
                     mounts=[Mount(RUNTIME, name)],
                     network_mode="none",
                     cap_drop=["ALL"],
+                    ulimits=self._traits.ulimits(),
                     remove=True,
                 )
             except ContainerError as error:

@@ -41,6 +41,10 @@ class Guest:
         self.library = library if Path(library).is_file() else None
         """repeatable.c, compiled. Without it, episodes have the real clock."""
         self.image = json.loads(os.environ.pop("WARMSTART_IMAGE", "{}"))
+        if names := json.loads(os.environ.pop("WARMSTART_VARIABLES", "[]")):  # All others are the engine's additions.
+            kept = {name: os.environ[name] for name in names if name in os.environ}
+            os.environ.clear()
+            os.environ.update(kept)
         self.writing = threading.Lock()
         self.relay = Relay(self.send)
         self.parent: Parent | None = None
