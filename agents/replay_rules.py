@@ -38,9 +38,12 @@ _NOISE = re.compile(
 
 
 class ReplayRules(Record):
-    """Version 1 is that of format 1: the real clock, attachments with mode 755, and no text volatile by default."""
+    """Version 1 is that of format 1: the real clock, attachments with mode 755, and no text volatile by default.
 
-    version: Literal[1, 2] = 1
+    Version 2 differs from 3 only in that the clock's file lies in the working directory.
+    """
+
+    version: Literal[1, 2, 3] = 1
     started: int | None = None
     """The Unix time at which its clock starts."""
     modes: dict[str, int] = Field(default_factory=dict)
@@ -50,7 +53,11 @@ class ReplayRules(Record):
 
     @classmethod
     def starting_now(cls) -> "ReplayRules":
-        return cls(version=2, started=int(time.time()) // 60 * 60)
+        return cls(version=3, started=int(time.time()) // 60 * 60)
+
+    @property
+    def clock_in_workdir(self) -> bool:
+        return self.version == 2
 
     def for_problem(self, problem: Problem) -> "ReplayRules":
         """With the modes that its attachments have now."""

@@ -306,7 +306,8 @@ def _guest_source() -> str:
 
 
 def _order(program: Program) -> dict[str, Any]:
-    return {"command": list(program.command), "defaults": ENVIRONMENT, "env": dict(program.env), "clock": program.clock}
+    clock = {"clock": program.clock, "clock_in_workdir": program.clock_in_workdir}
+    return {"command": list(program.command), "defaults": ENVIRONMENT, "env": dict(program.env), **clock}
 
 
 def _replace(data: bytes, pairs: Mapping[str, str]) -> bytes:

@@ -82,6 +82,8 @@ class Program:
     """The permissions of those of `files` that are not to have 755."""
     clock: int | None = None
     """The Unix time at which its clock starts. Default: it has the real clock."""
+    clock_in_workdir: bool = False
+    """The clock's file lies in the working directory, where an older tape may have listed it."""
     user: str | None = None
     """In a task's container, who runs it. Default: the image's user."""
     script: bool = False

@@ -38,7 +38,7 @@ def launched(
 ) -> Iterator[GuestConnection]:
     """Start the program from fresh state. Leaving the context kills all that it started."""
     parent = (program.runtime, program.command, program.env, program.preload, program.clock is None)
-    key = (sandbox, *parent, limits.memory_mb, limits.processes)
+    key = (sandbox, *parent, program.clock_in_workdir, limits.memory_mb, limits.processes)
     with ExitStack() as stack:
         if kept := _take(key):
             stack.enter_context(kept.stack)

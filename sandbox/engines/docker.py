@@ -172,6 +172,7 @@ class DockerSandbox:
             stdin_open=True,
             auto_remove=True,
             network_mode="none",
+            ipc_mode="private",  # The clock lies in /dev/shm.
             hostname="sandbox",
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],

@@ -18,6 +18,7 @@ from filelock import FileLock
 from ...core.errors import InputError, log
 from ...core.files import cache_dir, replacing
 from ...core.records import digest
+from ..guest.clock import HOST_TIMELINE, SHARED_TIMELINE
 from ..program import BOOT, COMPILE, GUEST, LINK, NO_TASK_IMAGES, WORKDIR, Channel, Limits, Runtime
 from ..task_image import TaskImage
 
@@ -61,7 +62,7 @@ class ProcessSandbox:
         venv = self.prepare(runtime)
         folder = Path(tempfile.mkdtemp(prefix="warmstart-")).resolve()
         with guest_process([sys.executable, *BOOT, "--on-host"], folder, venv) as pipes:
-            pipes.masks = {str(folder / "work"): WORKDIR, **pipes.masks}
+            pipes.masks = {str(folder / "work"): WORKDIR, str(folder / HOST_TIMELINE): SHARED_TIMELINE, **pipes.masks}
             yield pipes
 
     def open_task(self, runtime: Runtime, limits: Limits, image: TaskImage, disk_mb: int) -> NoReturn:

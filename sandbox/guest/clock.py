@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import struct
+import sys
 import time
+from pathlib import Path
 
-from .work_folder import OWN
+from .work_folder import OWN, WORK
 
 SECOND = 10**9
 REPLY_SECONDS = 10
@@ -15,22 +17,32 @@ REPLY_SECONDS = 10
 IMAGE_AGE_SECONDS = 60
 MAX_TICKS = 16384
 
-TIMELINE = OWN / "clock"
+SHARED_TIMELINE = "/dev/shm/.warmstart-clock"
+"""A container has a /dev/shm of its own, and in Docker nothing else outside the working directory can be written."""
+HOST_TIMELINE = "clock"
+"""With no container, it lies beside the working directory, in the folder that goes with the guest."""
 _HEAD, _TICK = struct.Struct("6q"), struct.Struct("2q")
 _COARSE = 5
 """CLOCK_REALTIME_COARSE, by which the kernel dates files."""
 
 
-def clock_environment(library: str, inherited: str | None) -> dict[str, str]:
-    return {"LD_PRELOAD": " ".join(filter(None, [library, inherited])), "WARMSTART_CLOCK": str(TIMELINE)}
+def timeline_path(with_our_files: bool) -> Path:
+    if with_our_files:
+        return OWN / "clock"
+    return WORK.with_name(HOST_TIMELINE) if "--on-host" in sys.argv else Path(SHARED_TIMELINE)
+
+
+def clock_environment(library: str, inherited: str | None, path: Path) -> dict[str, str]:
+    return {"LD_PRELOAD": " ".join(filter(None, [library, inherited])), "WARMSTART_CLOCK": str(path)}
 
 
 class Clock:
     """One episode's timeline. Files that are there already, back to `image_since`, are a minute older than it."""
 
-    def __init__(self, started: int, image_since: int) -> None:
-        OWN.mkdir(exist_ok=True)
-        self._file = TIMELINE.open("x+b", 0)  # It closes when the last thread lets go of the clock.
+    def __init__(self, started: int, image_since: int, path: Path) -> None:
+        path.parent.mkdir(exist_ok=True)
+        self._path = path
+        self._file = path.open("x+b", 0)  # It closes when the last thread lets go of the clock.
         self._fd = self._file.fileno()
         os.fchmod(self._fd, 0o666)
         os.ftruncate(self._fd, _HEAD.size + MAX_TICKS * _TICK.size)
@@ -50,7 +62,7 @@ class Clock:
 
     def end(self) -> None:
         with contextlib.suppress(OSError):
-            TIMELINE.unlink()
+            self._path.unlink()
         os.pwrite(self._fd, b"\1", 0)
 
 

@@ -24,7 +24,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .clock import IMAGE_AGE_SECONDS, Clock, clock_environment
+from .clock import IMAGE_AGE_SECONDS, Clock, clock_environment, timeline_path
 from .processes import Log, Parent, background, kill_descendants, memory_kills, spawn
 from .relay import Relay, call
 from .task_setup import TaskSetup
@@ -114,7 +114,11 @@ class Guest:
             if start["clock"]:
                 os.utime(WORK / name, (start["clock"] - IMAGE_AGE_SECONDS,) * 2)
         if start["clock"] and self.library and not self.clock:
-            self.clock = Clock(start["clock"], self.task.image_since if self.task else 0)
+            self.clock = Clock(start["clock"], self.task.image_since if self.task else 0, self.timeline(start))
+
+    def timeline(self, order: dict[str, Any]) -> Path:
+        """In a task's container, our files lie outside the task's working directory already."""
+        return timeline_path(with_our_files=bool(self.task or order["clock_in_workdir"]))
 
     def environment(self, order: dict[str, Any]) -> dict[str, str]:
         (OWN / "tmp").mkdir(parents=True, exist_ok=True)
@@ -124,11 +128,13 @@ class Guest:
         return {**os.environ, **ours, **given, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
 
     def with_clock(self, env: dict[str, str], order: dict[str, Any]) -> dict[str, str]:
-        return env | clock_environment(self.library, env.get("LD_PRELOAD")) if self.library and order["clock"] else env
+        if not (self.library and order["clock"]):
+            return env
+        return env | clock_environment(self.library, env.get("LD_PRELOAD"), self.timeline(order))
 
     def run(self, start: dict[str, Any]) -> None:
         kills, task = memory_kills(), self.task
-        before = self.parent and sys.platform == "linux" and surroundings(self.parent.process.pid)
+        before = self.parent and sys.platform == "linux" and surroundings(self.parent.process.pid, self.timeline(start))
         code, clean = self.execute(start, kills)
         answer, files = read_capped(OWN / "answer", MAX_ANSWER), collect(start["outputs"])
         killed, deserted = memory_kills() > kills, bool(self.relay.exchanges)
@@ -138,6 +144,7 @@ class Guest:
             self.clock = None
             clock.end()
         clean = clean and not (code or killed or deserted) and self.relay.quiet() and wipe()
+        after = clean and self.parent and before and surroundings(self.parent.process.pid, self.timeline(start))
         self.send(
             type="exit",
             code=code,
@@ -147,7 +154,7 @@ class Guest:
             out_of_memory=killed,
             out_of_disk=bool(task and task.disk.full),
             deserted=deserted,
-            reusable=bool(clean and self.parent and before and surroundings(self.parent.process.pid) == before),
+            reusable=bool(after and after == before and not os.path.lexists(self.timeline(start))),
         )
 
     def execute(self, start: dict[str, Any], kills: int) -> tuple[int, bool]:

@@ -34,8 +34,8 @@ def wipe() -> bool:
     return True
 
 
-def surroundings(parent: int) -> list[object] | None:
-    """All else that an episode can change for the next one."""
+def surroundings(parent: int, timeline: Path) -> list[object] | None:
+    """All else that an episode can change for the next one. The clock's own coming and going is no change."""
     try:
         seen: list[object] = [WORK.stat()[:2], os.listxattr(WORK)]
         for pid in (os.getpid(), parent):
@@ -46,10 +46,16 @@ def surroundings(parent: int) -> list[object] | None:
             for _, place, _, options, *_ in map(str.split, Path("/proc/mounts").read_text().splitlines()):
                 if options.startswith("rw") and not place.startswith(("/proc", "/sys", str(WORK))):
                     for folder, _, names in os.walk(place):
-                        seen += [(name, os.lstat(f"{folder}/{name}").st_ctime_ns) for name in (".", *names)]
+                        paths = (Path(folder, name) for name in (".", *names))
+                        seen += [(path, _mark(path, timeline)) for path in paths if path != timeline]
     except OSError:
         return None
     return seen
+
+
+def _mark(path: Path, timeline: Path) -> object:
+    status = path.lstat()
+    return (status.st_mode, os.listxattr(path)) if path == timeline.parent else status.st_ctime_ns
 
 
 def read_capped(path: Path, limit: int) -> bytes | None:

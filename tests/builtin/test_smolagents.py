@@ -103,7 +103,7 @@ def test_a_failed_control_drops_the_trace(serve, run):
 def test_the_agent_sees_no_key_or_answer_and_cannot_reach_the_hosts_loopback(serve, run):
     look = """
 import os, pathlib, socket
-texts = [p for p in pathlib.Path('.').rglob('*') if p.is_file() and p.name != 'clock']
+texts = [p for p in pathlib.Path('.').rglob('*') if p.is_file()]
 print(dict(os.environ), [(str(p), p.read_text()) for p in texts])
 print('connect gave', socket.socket().connect_ex(('127.0.0.1', PORT)))
 """
