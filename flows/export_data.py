@@ -10,6 +10,7 @@ from ..audit.checks.integrity import Flag
 from ..core.errors import InputError, WarmstartError, log
 from ..shards.corpus import NOTES, Corpus
 from ..shards.export import Exported, export
+from ..shards.export_destination import check_apart
 from ..shards.formats.helpers import ExportContext
 from ..shards.schema import Trace
 
@@ -25,6 +26,7 @@ class Export(Exported):
 def export_data(corpus: Corpus, format: str, to: Path | str, *, drop_flagged: bool, notes: Path | None) -> Export:
     if notes and not (drop_flagged and notes.is_dir()):
         raise InputError("--notes goes with --drop-flagged, and names a folder that `audit` or `review` wrote to.")
+    check_apart(corpus.root, to)
     dataset = corpus.dataset
     context = ExportContext(corpus.taxonomy, dataset.manifest.export_as if dataset else {}, dataset)
     flags = current_flags(corpus, notes or corpus.root / NOTES) if drop_flagged else []
@@ -40,6 +42,4 @@ def export_data(corpus: Corpus, format: str, to: Path | str, *, drop_flagged: bo
     done = export(traces(), format.casefold(), to, context)
     for fallback in done.fallbacks:
         log.warning(str(fallback))
-    for benchmark, count in done.unshareable.items():
-        log.warning(f"{count} of the traces are from {benchmark}, which forbids resharing. Do not publish those.")
     return Export(**dict(done), dropped=len(flagged), flags=flags)

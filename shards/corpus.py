@@ -7,12 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import pyarrow as pa
 from pydantic import ValidationError
 
-from ..core.errors import InputError
+from ..core.errors import InputError, log
 from ..core.text import Json
 from ..taxonomy.modes import Taxonomy
 from .dataset import PACKED_STORE, Dataset
+from .export_destination import was_cut_short
+from .formats.lost_rows import DAMAGED, MISSING, REWRITE, LostShard, lost_shards, warn_if_short
 from .formats.whowhen import read_log
 from .formats.whowhen_pro.frameworks import SPLIT_FILES, find_framework
 from .formats.whowhen_pro.release import read_release_row
@@ -75,23 +78,53 @@ class Corpus:
             return self.dataset.index.taxonomy
         return Taxonomy.load(own if (own := self.root / "taxonomy.yaml").is_file() else None)
 
+    @cached_property
+    def lost(self) -> list[LostShard]:
+        """The shards of a run that are missing, or cannot be opened."""
+        return lost_shards(self.root, "data", self.files, self.dataset.manifest.traces) if self.dataset else []
+
+    @property
+    def whole_files(self) -> list[str]:
+        return [file for file in self.files if file not in {shard.file for shard in self.lost}]
+
+    def warn_of_lost(self) -> None:
+        """For a reader that does not go through `entries`."""
+        if self.lost:
+            which = "; ".join(f"{shard.file}: {shard.fault}" for shard in self.lost)
+            log.warning(f"{self.root} lacks {sum(shard.rows for shard in self.lost)} trace(s). {which}. {REWRITE}")
+
     def entries(self, on_bad_row: Callable[[BadRow], None]) -> Iterator[CorpusEntry]:
-        """Stream every row. One that cannot be read, or whose label names no step, goes to `on_bad_row`."""
-        for file in self.files:
-            for at, raw in self._rows(self.root / file):
-                found = self._read(RowLocation(file, at), raw)
-                if isinstance(found, BadRow):
-                    on_bad_row(found)
-                else:
-                    yield found
+        """Stream every row. One that is lost, cannot be read, or has a label on no step goes to `on_bad_row`."""
+        for shard in self.lost:
+            for at in range(shard.rows):
+                on_bad_row(BadRow(RowLocation(shard.file, at), None, shard.fault))
+        rows = sum(shard.rows for shard in self.lost)
+        for found in (found for file in self.whole_files for found in self._read_file(file)):
+            rows += 1
+            if isinstance(found, BadRow):
+                on_bad_row(found)
+            else:
+                yield found
+        if not self.dataset:
+            warn_if_short(self.root, self.files, rows)
+        elif rows < (promised := sum(self.dataset.manifest.traces.values())):
+            log.warning(f"{self.root} has {rows} of the {promised} traces it had. `warmstart verify` names the others.")
 
     def count(self) -> int:
-        """The number of rows, whether or not they can be read."""
-        paths = [self.root / file for file in self.files]
+        """The number of rows that are there, whether or not they can be read."""
+        self.warn_of_lost()
+        paths = [self.root / file for file in self.whole_files]
         return sum(map(count_rows, paths)) if self.dataset else sum(1 for path in paths for _ in self._rows(path))
 
     def refuse(self, row: BadRow) -> None:
         """An `on_bad_row` that raises InputError."""
+        if row.fault in (MISSING, DAMAGED):
+            others = [shard.file for shard in self.lost if shard.file != row.place.file]
+            also = f" (also lost: {', '.join(others)})" if others else ""
+            raise InputError(
+                f"{self.root / row.place.file}: {row.fault}{also}. {REWRITE} "
+                "`export --drop-flagged` writes the other rows."
+            )
         which = f"the row {row.id}" if row.id else "a row"
         fix = "`warmstart verify` finds all edits" if self.dataset else "`warmstart audit` lists all such rows"
         raise InputError(f"{self.root / row.place.file}: {which} cannot be read: {row.fault}. {fix}.")
@@ -108,6 +141,19 @@ class Corpus:
         if isinstance(found := self._read(place, raw), BadRow):
             raise InputError(f"{path} has changed since it was opened: {found.fault}. Run the command again.")
         return found
+
+    def _read_file(self, file: str) -> Iterator[CorpusEntry | BadRow]:
+        at = -1
+        try:
+            for at, raw in self._rows(self.root / file):
+                yield self._read(RowLocation(file, at), raw)
+        except InputError as error:
+            # A shard in a newer format is refused too, and is not damaged.
+            if not isinstance(error.__context__, pa.ArrowException | OSError):
+                raise
+            yield from (
+                BadRow(RowLocation(file, n), None, DAMAGED) for n in range(at + 1, count_rows(self.root / file))
+            )
 
     def _rows(self, path: Path) -> Iterator[tuple[int, Json | bytes]]:
         if self.kind == "warmstart":
@@ -150,14 +196,18 @@ def _recognise(root: Path) -> tuple[CorpusKind, list[str]]:
 
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Name a run's `out`, a Who&When Pro release or Who&When logs.")
+    if was_cut_short(root):
+        raise InputError(f"An export to {root} was cut short, so only part of it is there. Run that export again.")
     if (root / "manifest.json").is_file() and any((root / name).exists() for name in ("store", PACKED_STORE)):
         Dataset(root).manifest  # noqa: B018 (it must be in a format that we read)
-        return "warmstart", relative(sorted(root.glob("data/*.parquet")))
+        return "warmstart", relative(sorted(root.glob("data/*-[0-9][0-9][0-9][0-9][0-9].parquet")))
     if splits := [path for name in SPLIT_FILES if (path := root / "data" / f"{name}.jsonl").is_file()]:
         return "whowhen-pro", relative(splits)
     logs = [path for depth in ("", "*/") for path in root.glob(f"{depth}*.json") if re.fullmatch(r"\d+", path.stem)]
     if logs:
         return "whowhen", relative(sorted(logs, key=lambda path: (path.parent, int(path.stem))))
+    if (root / "store" / "campaign").is_dir() or (root / PACKED_STORE).is_file():
+        raise InputError(f"{root} holds no traces that can be read, since manifest.json is missing. {REWRITE}")
     raise InputError(
         f"{root} holds no traces. Name a run's `out` (it has manifest.json), a Who&When Pro release "
         "(it has data/text.jsonl or the like), or a folder of Who&When logs (1.json, 2.json, ...)."

@@ -5,9 +5,9 @@ from importlib import import_module
 from pathlib import Path
 
 import yaml
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
-from ..core.errors import InputError, unknown
+from ..core.errors import InputError, log, unknown
 from ..core.records import Record
 from ..core.settings_files import Name
 from ..core.text import render
@@ -15,6 +15,7 @@ from ..taxonomy.modes import Taxonomy
 from .export_destination import MANIFEST, MANIFEST_FORMAT, destination, listing
 from .formats import FORMATS
 from .formats.helpers import ExportContext, Traces
+from .formats.restricted_tasks import restricted_benchmarks
 from .formats.whowhen_pro.release import FrameworkFallback
 from .schema import Trace
 
@@ -31,6 +32,8 @@ class Exported(Record):
     unshareable: dict[str, int]
     """The number of traces from each benchmark that forbids resharing."""
     fallbacks: list[FrameworkFallback]
+    restricted: list[str] = Field(default_factory=list)
+    """For `parquet`: the benchmarks that are gated or forbid resharing, and whose tasks are in store.zip."""
 
 
 def export(traces: Traces, format: str, to: Path | str, context: ExportContext) -> Exported:
@@ -42,13 +45,31 @@ def export(traces: Traces, format: str, to: Path | str, context: ExportContext) 
         fallbacks = write(map(tally.admit, traces), folder, context) or []
         if not tally.ids:
             raise InputError("There are no traces to export. Generate some first.")
-        done = Exported(count=len(tally.ids), splits=tally.splits, unshareable=tally.unshareable, fallbacks=fallbacks)
-        if done.unshareable:
-            notice = render(_NOTICE, unshareable=done.unshareable, total=done.count)
-            (folder / "NOTICE.md").write_text(notice + "\n", encoding="utf-8")
-        manifest = {"format": MANIFEST_FORMAT.version, "export": format, **done.model_dump(), "files": listing(folder)}
+        done = Exported(
+            count=len(tally.ids),
+            splits=tally.splits,
+            unshareable=tally.unshareable,
+            fallbacks=fallbacks,
+            restricted=restricted_benchmarks(context.dataset.out) if format == "parquet" and context.dataset else [],
+        )
+        _give_notice(done, folder)
+        manifest = {"format": MANIFEST_FORMAT.version, "export": format, **done.model_dump(), **listing(folder)}
         (folder / MANIFEST).write_text(yaml.safe_dump(manifest, sort_keys=False), encoding="utf-8")
     return done
+
+
+def _give_notice(done: Exported, folder: Path) -> None:
+    """Before anything is uploaded, while Ctrl-C can still prevent it."""
+    if counts := ", ".join(f"{count} of the traces are from {name}" for name, count in done.unshareable.items()):
+        log.warning(f"{counts}, which forbid{'s' * (len(done.unshareable) == 1)} resharing. Do not publish those.")
+    if done.restricted:
+        log.warning(
+            f"store.zip holds the questions and answers of {', '.join(done.restricted)}: gated, or not to be "
+            "reshared. Do not publish this copy as it is. NOTICE.md says what to remove."
+        )
+    if done.unshareable or done.restricted:
+        notice = render(_NOTICE, unshareable=done.unshareable, restricted=done.restricted, total=done.count)
+        (folder / "NOTICE.md").write_text(notice + "\n", encoding="utf-8")
 
 
 class _Counts:

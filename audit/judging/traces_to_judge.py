@@ -45,7 +45,8 @@ class TracesToJudge:
         self._speakers: dict[str, set[str]] = defaultdict(set)
         for entry in corpus.entries(self.bad_rows.append):
             self._enter(entry)
-        for row in self.bad_rows[:3]:
+        corpus.warn_of_lost()
+        for row in [row for row in self.bad_rows if row.place.file in corpus.whole_files][:3]:
             log.warning(f"{row.place.file}: {row.id or 'a row'} cannot be judged: {row.fault}.")
         if not self.items:
             raise InputError(f"{corpus.root} holds no trace that can be read. `warmstart audit` lists the faults.")
@@ -132,6 +133,8 @@ class TracesToJudge:
             elif result.error:
                 continue
             elif not self._is_of_this_data(result):
+                if self.corpus.lost and result.trace_id not in self.items:
+                    self.corpus.refuse(self.bad_rows[0])
                 raise InputError(
                     f"{folder} holds results of another dataset: {self.corpus.root} lacks the trace "
                     f"{result.trace_id}, or holds it in another form, as an export does. {fix}"

@@ -56,7 +56,8 @@ def _sampled(corpus: Corpus) -> Iterator[SampledTrace]:
         for entry in corpus.entries(lambda _: None):
             yield SampledTrace(entry.place, entry.trace.id, entry.trace.mode, entry.trace.benchmark, entry.trace.system)
     else:
-        for file in corpus.files:
+        corpus.warn_of_lost()
+        for file in corpus.whole_files:
             yield from (_in_shard if corpus.kind == "warmstart" else _in_release)(corpus, file)
 
 

@@ -1,11 +1,12 @@
 """The commands that read a run's `out` folder."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ...core.errors import WarmstartError
+from ...core.errors import InputError, WarmstartError
 from ...shards.formats import FORMATS
 from .options import AsJson, Out, SandboxOption
 
@@ -26,11 +27,14 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print one trace, with its injected step set against the original."""
+    from ...shards.corpus import Corpus
     from ...shards.dataset import Dataset
-    from ..output.terminal import print_json, say
+    from ..output.terminal import ProgressLine, print_json, say
     from ..output.trace import print_trace
 
     dataset = Dataset(out)
+    with ProgressLine(), suppress(InputError):  # What keeps a trace from being shown is raised below.
+        Corpus(out).warn_of_lost()
     trace, others = dataset.find(trace_id)
     if as_json:
         return print_json(trace.model_dump())  # A model would write its images as text, and not as base64.

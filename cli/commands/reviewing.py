@@ -20,9 +20,10 @@ def review(
     from ...audit.web.review_server import ReviewServer
     from ...audit.web.review_session import ReviewSession
     from ...shards.corpus import NOTES, Corpus
-    from ..output.terminal import say
+    from ..output.terminal import ProgressLine, say
 
-    session = ReviewSession(Corpus(data), out or data / NOTES, reviewer, sample)
+    with ProgressLine():
+        session = ReviewSession(Corpus(data), out or data / NOTES, reviewer, sample)
     with ReviewServer(session, port) as server, suppress(KeyboardInterrupt):
         say(f"Review {len(session.sampled)} traces as {reviewer} at {server.url}")
         say(f"Each verdict is saved at once in {session.folder}. Press Ctrl+C to stop.")

@@ -6,20 +6,23 @@ from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
-from ...core.errors import InputError
+from ...core.errors import InputError, log
 from ...core.store import Store
 from ...injector.scheduling.run_plan import RunPlan
-from ..dataset import PACKED_STORE
-from ..parquet_files import write_shards
+from ..dataset import PACKED_STORE, Dataset
+from ..parquet_files import count_rows, write_shards
 from ..publishing import dataset_card
 from ..schema import Trace
 from .helpers import ExportContext, Traces, save
+from .lost_rows import REWRITE, lost_shards
 
 
 def write(traces: Traces, to: Path, context: ExportContext) -> None:
     """`traces` are the dataset's, or some of them, split by split."""
     if (dataset := context.dataset) is None:
         raise InputError("`parquet` copies a run of warmstart, and these traces are from none. Choose another format.")
+    if not (dataset.out / "README.md").is_file():
+        raise InputError(f"{dataset.out / 'README.md'} is missing, and it states the tasks' terms. {REWRITE}")
     kept = {}
 
     def noted(pair: tuple[str, Trace]) -> Trace:
@@ -29,7 +32,7 @@ def write(traces: Traces, to: Path, context: ExportContext) -> None:
     for split, pairs in groupby(traces, key=lambda pair: pair[0]):
         write_shards(to / "data", split, Trace, map(noted, pairs))
     # Contents alone: the copy of a read-only dataset must not be read-only too.
-    for path in (path for name in ("seeds", "attempts", "cards") for path in (dataset.out / name).rglob("*")):
+    for path in (*_other_shards(dataset), *(dataset.out / "cards").rglob("*")):
         if path.is_file():
             save(to / path.relative_to(dataset.out), path.read_bytes())
     index = Store(scratch := to / "store").put_record_blob(dataset.index.model_copy(update={"attempts": kept}))
@@ -49,3 +52,18 @@ def write(traces: Traces, to: Path, context: ExportContext) -> None:
     if dropped := len(dataset.index.attempts) - len(kept):
         text += f"\nThis copy leaves out {dropped} flagged trace(s). The counts above include them.\n"
     (to / "README.md").write_text(text, encoding="utf-8")
+
+
+def _other_shards(dataset: Dataset) -> list[Path]:
+    """Those of seeds/ and attempts/ that are whole. No trace needs one, so a lost one is only named."""
+    out, funnel, whole = dataset.out, dataset.manifest.funnel, []
+    for part, rows in (("seeds", funnel.seeds.get("admitted", 0)), ("attempts", funnel.attempts)):
+        files = [f"{part}/{path.name}" for path in sorted(out.glob(f"{part}/*-{'[0-9]' * 5}.parquet"))]
+        # The manifest does not count seeds by split. Each split that has a trace has that trace's seed.
+        promised = dict.fromkeys(dataset.manifest.traces, 1) if part == "seeds" else {"train": rows}
+        lost = {shard.file: shard.fault for shard in lost_shards(out, part, files, promised)}
+        whole += (own := [out / file for file in files if file not in lost])
+        if (held := sum(map(count_rows, own))) < rows or lost:
+            which = "; ".join(f"{file}: {fault}" for file, fault in lost.items()) or f"A shard of {part}/ is missing"
+            log.warning(f"The copy has {held} of the {rows} {part}. {which}. {REWRITE}")
+    return whole
