@@ -7,9 +7,10 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
-from ..core.errors import Halt
+from ..core.errors import Halt, Unavailable
 from ..core.records import digest
 from ..models.reply import CutOff, Refused, Reply
+from ..models.spend.waiting_line import HELD_UP
 from ..sandbox.connection import Exit, GuestConnection, Request, Response
 from ..sandbox.program import Limits, Sandbox
 from ..sandbox.warm_pool import launched
@@ -41,6 +42,7 @@ MAX_IN_FLIGHT = 32
 CALLS_PER_STEP = 20
 """Hidden speakers and outside tools are not steps, and must not be called without end."""
 
+_STOPPED_WAITING = "it stopped waiting for a reply. Give its client a longer timeout."
 _TOGETHER = re.compile(r"[?&]together=(\d{1,9})(?:&|$)")
 
 
@@ -55,12 +57,15 @@ def run(
     cancelled: threading.Event | None = None,
     task_environment: TaskEnvironment | TaskContainer | None = None,
     load: LoadPage | None = None,
+    gave_up_at: int = -1,
 ) -> Episode:
     """Run the system from fresh state, serving the tape's replies and then `live`'s.
 
     The task's environment or container starts fresh too, and executes every action, replayed or not. `load` fetches
     the pages that are not on the tape.
     Whatever the agent does is an Episode. What the provider or the sandbox does to us is raised.
+    A program that stops waiting while its call is held up by a rate limit is run again, and the journal then has the
+    reply. `gave_up_at` is how many replies it had by then.
     """
     rules = tape.rules or ReplayRules.starting_now().for_problem(problem)
     program = system.program(problem, rules)
@@ -79,13 +84,19 @@ def run(
             guest.start(replace(program, user=task_environment.user))
         else:
             guest = stack.enter_context(launched(sandbox, program, limits, cancelled))
-        episode = _Session(system, player, guest, live, limits, environment, pages, core).play(cancelled)
+        session = _Session(system, player, guest, live, limits, environment, pages, core)
+        episode = session.play(cancelled)
         if isinstance(task_environment, TaskContainer) and episode.termination in GRADED:
             ending = {"termination": "answered", "detail": ""} if episode.termination == "no_answer" else {}
             report = run_tests(guest, task_environment, rules, cancelled)  # What it left is its answer.
             episode = episode.model_copy(update={"report": report, **ending})
         if environment and episode.termination in GRADED:
             episode = _with_report(episode, environment, cancelled)
+    if session.held_up and episode.detail == _STOPPED_WAITING:
+        if len(episode.calls) <= gave_up_at:
+            raise Unavailable(f"The agent's calls wait for a rate limit, and {_STOPPED_WAITING}")
+        same = {"limits": limits, "cancelled": cancelled, "task_environment": task_environment, "load": load}
+        return run(system, problem, tape, sandbox, live, **same, gave_up_at=len(episode.calls))
     rules = rules.model_copy(update={"added_volatile": system.added_volatile})
     return episode.model_copy(update={"pages": dict(pages.loaded), "rules": rules})
 
@@ -138,6 +149,7 @@ class _Session:
         self.in_flight: set[CallKey] = set()
         self.seconds = 0.0
         self.stalled = 0.0
+        self.held_up = False
         self.looked = time.monotonic()
 
     def play(self, cancelled: threading.Event | None) -> Episode:
@@ -267,6 +279,8 @@ class _Session:
             result = live(PendingCall(pending.key, request))
         except Exception as error:
             result = error
+        if HELD_UP.get():
+            self.held_up = True
         if previous:
             previous.join()
         self.guest.events.put(_Answered(pending, result))
@@ -289,7 +303,7 @@ class _Session:
                 f"it exited with code {exited.code}, and {self.player.missing()}\n{log if exited.code else ''}",
             )
         if exited.deserted:
-            return "timeout", "it stopped waiting for a reply. Give its client a longer timeout."
+            return "timeout", _STOPPED_WAITING
         if exited.oversize:
             return "bad_request", "its answer is over 1 MB, or its output files are over 32 MB."
         if exited.code:

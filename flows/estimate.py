@@ -99,6 +99,7 @@ def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
         )
     target, spent, blank = plan.goal.traces, ledger.total.known_dollars, sorted(sources.keys() - draws.keys())
     made = {"dollars_per_trace": None, "dollars": None, "seconds": None, "enough_tasks": "unsure"}
+    agents = [model for runner in loaded.runners.values() for model in runner.models.values()]
     if not blank:
         left = {name: 0 if traces == target else max(each.target - each.kept, 0) for name, each in sources.items()}
         dollars, seconds, calls = (
@@ -106,7 +107,8 @@ def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
             for cost in ("dollars", "seconds", "calls")
         )
         # At most one model's limit can be known to bind, and the agent makes most of the calls.
-        rate = loaded.recipe.models.agent.requests_per_minute
+        rates = [loaded.recipe.models.agent.requests_per_minute, *(model.line.calls_a_minute for model in agents)]
+        rate = min(filter(None, rates), default=None)
         made = {
             "dollars_per_trace": Interval.of((spent + dollars) / target),
             "dollars": Interval.of(spent + dollars),
@@ -124,6 +126,11 @@ def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
         f"Raise --pilot-usd until there are {FEW_TASKS}."
         for name in draws
         if tried[name] < FEW_TASKS and traces < target
+    ]
+    models = [*agents, loaded.method.injector, loaded.method.checker]
+    warnings += [
+        f"{label} reached its provider's rate limit in the pilot, so a higher `concurrency` will not shorten the run."
+        for label in sorted({model.settings.label for model in models if model and model.line.slowed})
     ]
     return Estimate(
         target=target,

@@ -1,5 +1,6 @@
 """A model that is paid once: each reply is journalled before it is used, and read from there ever after."""
 
+from functools import partial
 from typing import Literal, NamedTuple, TypeVar
 from urllib.parse import quote
 
@@ -10,12 +11,16 @@ from ..core.records import digest
 from ..core.store import Store
 from ..core.text import Json
 from .providers.provider import Provider
+from .providers.quirks.bound_thinking import THINKING_REFUSED
+from .providers.shutdown_dates import warn_of_shutdown
 from .reply import CutOff, Refused, Reply, Unreadable, read_object
 from .settings import ModelSettings
+from .spend.allowance import likely_use
 from .spend.budget import Budget
 from .spend.journal import Journal, JournalEntry
-from .spend.paid_call import in_time, paying, with_retries
+from .spend.paid_call import RateLimited, in_time, paying, with_retries
 from .spend.throttle import throttle_for
+from .spend.waiting_line import Place
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -58,6 +63,9 @@ class Model:
         self._journal, self._keep_refusals = Journal(store, "journal"), keep_refusals
         self._budget = budget
         self._throttle = throttle_for(settings, store, budget)
+        self.line = self._throttle.line
+        """Where its calls wait for the provider's rate limit."""
+        warn_of_shutdown(settings.label, self.provider.facts, budget)
 
     @property
     def window(self) -> int | None:
@@ -108,8 +116,8 @@ class Model:
             self.provider.prepare()
             tries, cancelled = self.settings.retries + 1, self._budget.cancelled
             try:
-                with self._throttle.slot():
-                    return with_retries(lambda: self._pay(key, request, max_tokens, scope), tries, cancelled)
+                with self._throttle.slot(), self.line.place(likely_use(request, max_tokens)) as place:
+                    return with_retries(lambda: self._pay(key, request, max_tokens, scope, place), tries, cancelled)
             except Refused as refusal:
                 entry = JournalEntry(fault=str(refusal), max_tokens=max_tokens, api_base=self.settings.api_base)
                 return self._journal.put(key, entry) if self._keep_refusals else entry
@@ -117,16 +125,22 @@ class Model:
     def _worth_resending(self, entry: JournalEntry, max_tokens: int) -> bool:
         """Only if the user has changed what may have been at fault."""
         if entry.reply is None:
+            if THINKING_REFUSED.search(entry.fault or ""):  # Earlier releases sent thinking that no longer held.
+                return True
             return (max_tokens, self.settings.api_base) != (entry.max_tokens, entry.api_base)
         return entry.reply.finish_reason == "length" and max_tokens > entry.max_tokens
 
-    def _pay(self, key: str, request: Json, max_tokens: int, scope: Scope) -> JournalEntry:
+    def _pay(self, key: str, request: Json, max_tokens: int, scope: Scope, place: Place) -> JournalEntry:
         budget, seconds, who = self._budget, self.settings.timeout, self.settings.label
+        send = partial(self.provider.send, request, max_tokens, scope.headers, partial(self.line.answered, place))
+        self.line.wait(place)
         self._throttle.wait_for_turn()
         with paying(budget, scope.account, self.provider.worst_case(request, max_tokens), seconds) as bill:
-            reply, dollars = in_time(
-                lambda: self.provider.send(request, max_tokens, scope.headers), seconds, budget.cancelled, who
-            )
+            try:
+                reply, dollars = in_time(send, seconds, budget.cancelled, who)
+            except RateLimited as refusal:
+                self.line.refused(place, refusal)
+                raise
             bill.update(
                 replied=True, dollars=dollars, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens
             )

@@ -70,7 +70,7 @@ class ModelSettings(Settings):
     timeout: float = Field(default=600, gt=0)
     """Seconds for one whole call."""
     retries: int = Field(default=6, ge=0, le=100)
-    """Further tries after a rate limit, a server error or a timeout. They obey `Retry-After`."""
+    """Further tries after a server error or a timeout. They obey `Retry-After`. Waiting for a rate limit uses none."""
     concurrency: int | None = Field(default=None, gt=0)
     """Calls in flight. Default: no limit; 1 if local."""
     requests_per_minute: float | None = Field(default=None, gt=0, allow_inf_nan=False)

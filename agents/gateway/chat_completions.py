@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from ...core.text import Json
 from ...models.providers.litellm_access import SIGNATURE_FIELDS
+from ...models.providers.quirks.bound_thinking import PREFIX
 from ...models.reply import Reply, text_of
 from ...sandbox.connection import Response
 from ..image_limits import ImageUrl
@@ -205,4 +206,4 @@ def _restored(message: Json, reply: Reply) -> Json:
     return signed | message | {"tool_calls": [own[call["id"]] | call for call in message["tool_calls"]]}
 
 
-_SIGNED = ("thinking_blocks", "reasoning_items", "reasoning_details", "provider_specific_fields")
+_SIGNED = ("thinking_blocks", "reasoning_items", "reasoning_details", "provider_specific_fields", PREFIX)

@@ -10,12 +10,9 @@ from ...core.text import clean, shorten
 from ..reply import Refused
 from ..settings import ModelSettings
 from ..spend.paid_call import Busy
-from .litellm_access import retry_after_header
+from .account_limits import limit_reached, told_wait
+from .litellm_access import headers_of
 
-# Gemini's passing rate limit also speaks of a quota, so only OpenAI's codes and Anthropic's words count.
-_NO_CREDIT = re.compile(
-    "insufficient_quota|billing_hard_limit|credit balance is too low|specified \\w* ?API usage limits"
-)
 # Gemini sends these as a 400, like a request that is at fault.
 _NO_ACCESS = re.compile("API_KEY_INVALID|API key (expired|not valid)|FAILED_PRECONDITION")
 _CREDENTIAL = re.compile(r"(?i)(bearer\s+|(?:api[-_]?key|authorization|[?&]key)['\"]?\s*[:=]\s*['\"]?)[\w.~+/=-]{8,}")
@@ -30,15 +27,15 @@ def without_keys(text: str, *keys: str | None) -> str:
     return _CREDENTIAL.sub(r"\1[key]", clean(text))
 
 
-def classify_error(error: Exception, settings: ModelSettings, key: str | None) -> Exception:
+def classify_error(error: Exception, settings: ModelSettings, key: str | None, characters: int = 0) -> Exception:
+    """`characters` is the length of the prompt."""
     # LiteLLM makes up a status for a reply that it cannot read, so only the cause tells whether the server sent one.
     rejected = _cause(error, httpx.HTTPStatusError)
     status, text = getattr(error, "status_code", None), f"{error} {getattr(error, 'body', '')}"
     said = f"{settings.label}: {shorten(without_keys(str(error), key), 600).rstrip('.')}."
-    if status == 402 or _NO_CREDIT.search(text):
-        return Halt(f"{said} The account has no credit left. Top it up, and run again to resume.")
-    if status == 429 and "PerDay" in text:
-        return Halt(f"{said} The day's quota is spent. Run again to resume when it is renewed.")
+    headers = headers_of(error)
+    if limit := limit_reached(said, text, status, headers, characters):
+        return limit
     if status == 403 and "flagged" in text:  # OpenRouter's moderation of this one request.
         return Refused(said)
     if status in (401, 403) or _NO_ACCESS.search(text):
@@ -50,11 +47,9 @@ def classify_error(error: Exception, settings: ModelSettings, key: str | None) -
     if _cause(error, httpx.ConnectError, httpx.ConnectTimeout):
         address = settings.api_base
         return Busy(f"{settings.label}: nothing answers at {address}. Check `api_base`." if address else said)
-    header = retry_after_header(error)
-    wait = re.fullmatch(r"(\d+(?:\.\d+)?)", header) or re.search(r'"retryDelay": "(\d+(?:\.\d+)?)s"', text)
     # Behind a gateway that gave up, as behind a cut connection, the model may have done all of its work.
-    free = status == 429 or _cause(error, ImportError) or (rejected and status not in (408, 504, 524))
-    return Busy(said, retry_after=float(wait[1]) if wait else None, may_be_charged=not free)
+    free = _cause(error, ImportError) or (rejected and status not in (408, 504, 524))
+    return Busy(said, retry_after=told_wait(text, headers), may_be_charged=not free)
 
 
 def _cause(error: BaseException | None, *kinds: type[Exception]) -> bool:

@@ -51,9 +51,20 @@ def http_client(seconds: float | None) -> httpx.Client:
     return httpx.Client(verify=get_ssl_configuration(), limits=unlimited, timeout=seconds, follow_redirects=True)
 
 
+def headers_of(error: Exception) -> dict[str, str]:
+    """The public `error.response` has the server's headers only behind OpenAI's SDK."""
+    return {name.lower(): value for name, value in (getattr(error, "litellm_response_headers", None) or {}).items()}
+
+
 def retry_after_header(error: Exception) -> str:
-    """Empty if there is none. The public `error.response` has the server's headers only behind OpenAI's SDK."""
-    return (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
+    """Empty if there is none."""
+    return headers_of(error).get("retry-after", "")
+
+
+def reply_headers(response: Any) -> dict[str, str]:
+    """The server's own. LiteLLM keeps none of Gemini's, which tell of no limit."""
+    kept, mark = response.hidden_params.get("additional_headers") or {}, "llm_provider-"
+    return {name.removeprefix(mark): value for name, value in kept.items() if name.startswith(mark)}
 
 
 def chat_from_anthropic(request: Json) -> Json:

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 from ...core.errors import InputError, log, unknown
@@ -14,11 +15,14 @@ from ..local import launch
 from ..local.llama_server import CONTEXT_TOKENS
 from ..reply import Refused, Reply
 from ..settings import LOCAL, ModelSettings, Price
+from ..spend.allowance import Allowance, allowances_in, prompt_characters
 from ..spend.paid_call import Busy
 from . import quirks
 from .error_kinds import classify_error
-from .litellm_access import http_client, litellm
+from .gemini_route import routed
+from .litellm_access import http_client, litellm, reply_headers
 from .prompt_truncation import PromptTruncationWatch
+from .quirks.bound_thinking import THINKING, THINKING_REFUSED, drop_thinking, note_prefix
 from .quirks.model_facts import ModelFacts
 
 MAX_TOKENS = 8192
@@ -36,9 +40,10 @@ class Provider:
     def __init__(self, settings: ModelSettings) -> None:
         """Check all that can be checked without a call. Raises InputError."""
         self.settings = settings
+        self._id = routed(settings)
         self._key = self._find_key()
-        self._facts = ModelFacts("local", "", {}, settings.sampling()) if settings.is_local else self._look_up()
-        self._listed = self._facts.listed
+        self.facts = ModelFacts("local", "", {}, settings.sampling()) if settings.is_local else self._look_up()
+        self._listed = self.facts.listed
         self._truncation = PromptTruncationWatch(settings.label)
         default = LOCAL_MAX_TOKENS if settings.is_local else self._listed.get("max_output_tokens") or MAX_TOKENS
         self.max_tokens: int = settings.max_tokens or min(default, MAX_TOKENS)
@@ -66,32 +71,39 @@ class Provider:
         """Where calls go. A local model is fetched and started on first use."""
         if not self.settings.is_local:
             # LiteLLM's `ollama/` flattens a conversation and its tools into one prompt, in a format of its own.
-            model = re.sub("^ollama/", "ollama_chat/", self.settings.model)
+            model = re.sub("^ollama/", "ollama_chat/", self._id)
             return {"model": model, "api_base": self.settings.api_base, "api_key": self._key}
         endpoint = launch.serve(self.settings.model.removeprefix(LOCAL))
         return {"model": "openai/local", "api_base": endpoint.api_base, "api_key": endpoint.api_key}
 
-    def send(self, request: Json, max_tokens: int, headers: dict[str, str] | None = None) -> tuple[Reply, float | None]:
-        """Make one call, with no retry. Returns the reply and its dollars. Only an `api_base` gets the headers."""
-        # A copy, since LiteLLM edits messages in place.
-        arguments = quirks.fit(copy.deepcopy(request), self._facts, max_tokens)
-        arguments |= self.prepare() | {"timeout": self.settings.timeout}
-        if headers and self.settings.api_base:
-            arguments["extra_headers"] = headers
-        if self._facts.provider in _TAKE_A_CLIENT:
-            arguments["client"] = litellm().HTTPHandler(client=http_client(self.settings.timeout))
+    def send(
+        self,
+        request: Json,
+        max_tokens: int,
+        headers: dict[str, str] | None = None,
+        heard: Callable[[dict[str, Allowance]], None] | None = None,
+    ) -> tuple[Reply, float | None]:
+        """Make one paid call, with no retry. Returns the reply and its dollars.
+
+        Only an `api_base` gets the headers. `heard` is told what is left of the account's rate limits.
+        """
         try:
-            response = litellm().completion(**arguments, num_retries=0, max_retries=0, drop_params=True)
-        except Exception as error:
-            raise classify_error(error, self.settings, self._key) from None
-        if response is None:  # LiteLLM mends some rejected requests once, and then gives up in silence.
-            raise Refused(f"{self.settings.label} refuses the request's fields or the order of its messages.")
+            fitted, response = self._call(request, max_tokens, headers)
+        except Refused as refusal:
+            # A release that noted no prefix, or another account, may have made the thinking. A refusal is free.
+            thought = any(name in message for message in request["messages"] for name in THINKING)
+            if not (thought and THINKING_REFUSED.search(str(refusal))):
+                raise
+            drop_thinking(messages := [dict(message) for message in request["messages"]])
+            fitted, response = self._call(request | {"messages": messages}, max_tokens, headers)
+        if heard:
+            heard(allowances_in(reply_headers(response)))
         if not response.choices:
             raise Busy(f"{self.settings.label} sent no choice.", may_be_charged=True)
         choice, usage = response.choices[0], response.usage
         message = {key: value for key, value in choice.message.model_dump().items() if _says_something(value)}
         reply = Reply(
-            message=clean({"content": None, **message}),
+            message=note_prefix(clean({"content": None, **message}), fitted, self.facts),
             finish_reason=_ending(choice),
             input_tokens=max(usage.prompt_tokens, 0),
             output_tokens=max(usage.completion_tokens, 0),
@@ -99,13 +111,30 @@ class Provider:
         self._truncation.see(request, reply.input_tokens)
         return reply, self._dollars(response, request, max_tokens)
 
+    def _call(self, request: Json, max_tokens: int, headers: dict[str, str] | None) -> tuple[Json, Any]:
+        """The request as it was fitted to the model, and LiteLLM's response."""
+        fitted = quirks.fit(copy.deepcopy(request), self.facts, max_tokens)
+        # Another copy, since LiteLLM edits messages in place.
+        arguments = copy.deepcopy(fitted) | self.prepare() | {"timeout": self.settings.timeout}
+        if headers and self.settings.api_base:
+            arguments["extra_headers"] = headers
+        if self.facts.provider in _TAKE_A_CLIENT:
+            arguments["client"] = litellm().HTTPHandler(client=http_client(self.settings.timeout))
+        try:
+            response = litellm().completion(**arguments, num_retries=0, max_retries=0, drop_params=True)
+        except Exception as error:
+            raise classify_error(error, self.settings, self._key, prompt_characters(request)) from None
+        if response is None:  # LiteLLM mends some rejected requests once, and then gives up in silence.
+            raise Refused(f"{self.settings.label} refuses the request's fields or the order of its messages.")
+        return fitted, response
+
     def _find_key(self) -> str | None:
         settings = self.settings
         if settings.is_local:
             launch.check(settings.model.removeprefix(LOCAL))
             return None
         try:
-            litellm().get_llm_provider(settings.model, api_base=settings.api_base)
+            litellm().get_llm_provider(self._id, api_base=settings.api_base)
         except litellm().BadRequestError:
             near = unknown("model", settings.model, litellm().model_cost, list_all=False)
             raise InputError(
@@ -116,25 +145,27 @@ class Provider:
             if not os.environ.get(settings.api_key_env, "").strip():
                 raise InputError(f"{settings.model} needs a key. Set {settings.api_key_env} in the environment.")
             return os.environ[settings.api_key_env].strip()
-        wanted = litellm().validate_environment(settings.model, api_base=settings.api_base)["missing_keys"]
+        wanted = litellm().validate_environment(self._id, api_base=settings.api_base)["missing_keys"]
         wanted += [name for name in self._usual_key_names() if os.environ.get(name) == ""]
         missing = [name for name in wanted if name.endswith("_API_KEY")]
         if missing and not settings.api_base:
             raise InputError(
                 f"{settings.model} needs a key. Set {' or '.join(missing)} in the environment, "
                 "or name another variable with `api_key_env`."
+                + f" For Vertex, write vertex_ai/{settings.model}."
+                * (self._id != settings.model)
             )
         # One's own server often takes no key, but the client insists on sending one.
         return "none" if missing else None
 
     def _usual_key_names(self) -> list[str]:
-        provider = litellm().get_llm_provider(self.settings.model, api_base=self.settings.api_base)[1]
+        provider = litellm().get_llm_provider(self._id, api_base=self.settings.api_base)[1]
         return [f"{provider.upper()}_API_KEY"]
 
     def _look_up(self) -> ModelFacts:
         # Not get_model_info, which asks some servers over the network.
-        name, provider, *_ = litellm().get_llm_provider(self.settings.model, api_base=self.settings.api_base)
-        table = litellm().model_cost
+        name, provider, *_ = litellm().get_llm_provider(self._id, api_base=self.settings.api_base)
+        name, table = name.removeprefix("responses/"), litellm().model_cost
         bare = table.get(name, {})
         own = bare if bare.get("litellm_provider", "").startswith(provider) else {}
         return ModelFacts(provider, name, table.get(f"{provider}/{name}") or own, self.settings.sampling())
@@ -163,7 +194,7 @@ class Provider:
 
     def _cache_rates(self, price: Price) -> tuple[float, float]:
         """For a token read from the cache, and for one written to it."""
-        extra = self._facts.is_claude or self._listed.get("cache_creation_input_token_cost")
+        extra = self.facts.is_claude or self._listed.get("cache_creation_input_token_cost")
         read = price.input if price.cached_input is None else price.cached_input
         return read, price.input * (1.25 if extra else 1) if price.cache_write is None else price.cache_write
 

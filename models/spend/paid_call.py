@@ -3,15 +3,16 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from ...core.errors import Halt, InputError, Unavailable, log
 from ..reply import Refused
+from .allowance import Allowance
 from .budget import Budget
 from .ledger import Settlement
 
@@ -27,6 +28,23 @@ class Busy(Unavailable):
         super().__init__(message)
         self.retry_after = retry_after
         self.may_be_charged = may_be_charged
+        self.uses_a_try = True
+
+
+class RateLimited(Busy):
+    """The account has used what it is allowed for now."""
+
+    def __init__(
+        self,
+        message: str,
+        retry_after: float | None = None,
+        limit: str = "",
+        allowances: Mapping[str, Allowance] | None = None,
+    ) -> None:
+        super().__init__(message, retry_after=retry_after)
+        self.limit = limit
+        """In words, if the provider named it."""
+        self.allowances = allowances or {}
 
 
 def sleep(seconds: float, cancelled: threading.Event) -> None:
@@ -35,9 +53,19 @@ def sleep(seconds: float, cancelled: threading.Event) -> None:
 
 
 def with_retries(work: Callable[[], T], tries: int, cancelled: threading.Event) -> T:
+    used = 0
+
+    def spent(state: RetryCallState) -> bool:
+        nonlocal used
+        error = _error(state)
+        used += error.uses_a_try
+        if error.uses_a_try and used == 2 < tries:
+            log.warning(f"{error} Trying again.")
+        return used >= tries
+
     return Retrying(
         retry=retry_if_exception_type(Busy),
-        stop=stop_after_attempt(tries),
+        stop=spent,
         wait=_pause,
         sleep=lambda seconds: sleep(seconds, cancelled),
         reraise=True,
@@ -78,10 +106,15 @@ def paying(budget: Budget, account: str, worst: float, seconds: float) -> Iterat
         budget.ledger.append(Settlement.model_validate(bill))
 
 
+def _error(state: RetryCallState) -> Busy:
+    error = state.outcome and state.outcome.exception()
+    assert isinstance(error, Busy)
+    return error
+
+
 def _pause(state: RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    if state.attempt_number == 2:
-        log.warning(f"{error} Trying again.")
-    told = error.retry_after if isinstance(error, Busy) else None
-    seconds = min(2.0 ** (state.attempt_number - 2), 60) if told is None else min(told, LONGEST_WAIT)
-    return seconds * random.uniform(1, 1.25)
+    error, tried = _error(state), state.attempt_number
+    seconds = min(2.0 ** min(tried - 2, 6), 60) if error.retry_after is None else min(error.retry_after, LONGEST_WAIT)
+    # Refusals that use no try have no end, so a wait of 0 must not make a flood of them.
+    least = 0 if error.uses_a_try else min((tried - 1) / 20, 5)
+    return max(seconds, least) * random.uniform(1, 1.25)

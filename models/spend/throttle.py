@@ -13,6 +13,7 @@ from ...core.store import Store
 from ..settings import ModelSettings
 from .budget import Budget
 from .paid_call import sleep
+from .waiting_line import WaitingLine
 
 
 class LastCall(Record):
@@ -24,10 +25,12 @@ class LastCall(Record):
 class Throttle:
     """Makes a call wait until its model's limits allow it."""
 
-    def __init__(self, key: str, store: Store, cancelled: threading.Event) -> None:
+    def __init__(self, key: str, label: str, store: Store, cancelled: threading.Event) -> None:
         self.slots: int | None = None
         self.gap = 0.0
         """Seconds from the start of one call to that of the next."""
+        self.line = WaitingLine(label, cancelled)
+        """For the limits that the provider sets."""
         self._key, self._store, self._cancelled = key, store, cancelled
         # Threads queue behind these, so that only one in each process polls the files.
         self._next_for_slot, self._next_for_turn = threading.Lock(), threading.Lock()
@@ -69,7 +72,7 @@ _OF_RUN: WeakKeyDictionary[Budget, dict[str, Throttle]] = WeakKeyDictionary()
 def throttle_for(settings: ModelSettings, store: Store, budget: Budget) -> Throttle:
     """The roles of a run that name one model at one address share a throttle, with the strictest of their limits."""
     key = digest("throttle", settings.model, settings.api_base)
-    throttle = _OF_RUN.setdefault(budget, {}).setdefault(key, Throttle(key, store, budget.cancelled))
+    throttle = _OF_RUN.setdefault(budget, {}).setdefault(key, Throttle(key, settings.label, store, budget.cancelled))
     if slots := settings.concurrency or (1 if settings.is_local else None):
         throttle.slots = min(slots, throttle.slots or slots)
     if settings.requests_per_minute:

@@ -14,6 +14,8 @@ _FILES = (
     "tool_options",
     "ollama",
     "vllm",
+    "many_images",
+    "bound_thinking",
     "claude",
     "stop_sequences",
     "prompt_caching",

@@ -1,6 +1,7 @@
 """Claude's limits on thinking, forced tool calls, `temperature` and `top_p`."""
 
 from ....core.text import Json
+from .bound_thinking import THINKING, drop_thinking
 from .model_facts import ModelFacts
 
 LEAST_THINKING = 1024
@@ -14,14 +15,12 @@ def fit(request: Json, model: ModelFacts) -> None:
         return
     effort, room = request.get("reasoning_effort", "none"), request["max_tokens"]
     forced = request.get("tool_choice") not in (None, "auto", "none")
-    budgeted = effort in _THINKING and model.listed and not model.listed.get("supports_adaptive_thinking")
+    budgeted = effort in _THINKING and model.thinks_on_a_budget
     if effort != "none" and not model.listed.get("thinking_always_on"):
         # The program relies on the call that it forces, so it is the thinking that gives way.
-        if forced or (budgeted and room <= LEAST_THINKING):
+        if forced or (budgeted and (room <= LEAST_THINKING or _began_without_thinking(request["messages"]))):
             request["reasoning_effort"] = "none"
-            for message in request["messages"]:
-                message.pop("thinking_blocks", None)
-                message.pop("reasoning_details", None)
+            drop_thinking(request["messages"])
         else:
             request.pop("temperature", None)
             request.pop("top_p", None)
@@ -31,3 +30,14 @@ def fit(request: Json, model: ModelFacts) -> None:
     if "temperature" in request:
         request["temperature"] = min(request["temperature"], 1)
         request.pop("temperature" if model.sampling.keys() & {"temperature", "top_p"} == {"top_p"} else "top_p", None)
+
+
+def _began_without_thinking(messages: list[Json]) -> bool:
+    """On a budget, a run of tool calls that is still open must begin with a thinking block. A forged one has none."""
+    first = None
+    for message in reversed(messages):
+        if message["role"] == "assistant":
+            if not message.get("tool_calls"):
+                break
+            first = message
+    return first is not None and not any(first.get(name) for name in THINKING)

@@ -23,3 +23,8 @@ class ModelFacts:
         return "claude" in self.name and bool(
             re.match("anthropic|openrouter|bedrock|vertex_ai|azure_ai", self.provider)
         )
+
+    @property
+    def thinks_on_a_budget(self) -> bool:
+        """For Claude: whether it is one of the older models, which lack adaptive thinking."""
+        return bool(self.listed) and not self.listed.get("supports_adaptive_thinking")
