@@ -1,4 +1,4 @@
-"""Turn a SmolLM2-style checkpoint into a 4-bit GGUF file, with no torch and a few megabytes of weights at a time."""
+"""Turn a SmolLM2 or SmolLM3 checkpoint into a 4-bit GGUF file, with no torch and a few megabytes of weights at once."""
 
 import json
 import math
@@ -14,15 +14,40 @@ from ...core.text import Json
 CHUNK_VALUES = 1 << 20
 
 _STORED_AS = {"BF16": np.dtype("<u2"), "F16": np.dtype("<f2"), "F32": np.dtype("<f4")}
-# llama.cpp knows the rules that split text into words by name only; these are the ones that it calls "smollm".
-_SMOLLM_SPLITTERS = [
-    {"type": "Digits", "individual_digits": True},
-    {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True},
+_BYTES = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True}
+_LLAMA3_WORDS = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+
+
+@dataclass(frozen=True)
+class ModelFamily:
+    """What sets one kind of checkpoint apart. Their tensors have the same names and layout."""
+
+    name: str
+    splitters: list[Json]
+    """The rules that split text into words, as tokenizer.json gives them."""
+    splitters_name: str
+    """llama.cpp knows those rules by name only."""
+    preamble: str | None = None
+    """A template beside this file, which runs before the checkpoint's own."""
+
+
+_SMOLLM2_SPLITTERS = [{"type": "Digits", "individual_digits": True}, _BYTES | {"use_regex": True}]
+_SMOLLM3_SPLITTERS = [
+    {"type": "Split", "pattern": {"Regex": _LLAMA3_WORDS}, "behavior": "Isolated", "invert": False},
+    _BYTES | {"use_regex": False},
 ]
+# By `model_type`, which for these is also llama.cpp's name for the architecture.
+FAMILIES = {
+    "llama": ModelFamily("SmolLM2", _SMOLLM2_SPLITTERS, "smollm"),
+    "smollm3": ModelFamily("SmolLM3", _SMOLLM3_SPLITTERS, "llama-bpe", "smollm3_preamble.jinja"),
+}
 
 
 class Unsupported(ValueError):
-    """The checkpoint is not of the one family that we convert."""
+    """The checkpoint is not of a family that we convert."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +74,16 @@ class Tensor:
 def check_config(folder: Path) -> None:
     """Refuse what we cannot convert from its small files alone, before gigabytes of weights are downloaded."""
     config = _read(folder, "config.json")
-    if config.get("model_type") != "llama":
-        raise Unsupported(f"its architecture is {config.get('model_type')!r}, not 'llama'")
+    if (family := FAMILIES.get(config.get("model_type", ""))) is None:
+        raise Unsupported(f"its architecture is {config.get('model_type')!r}, not {' or '.join(map(repr, FAMILIES))}")
+    if config["model_type"] == "smollm3":
+        _check_smollm3_layers(config)
     if config.get("rope_scaling") or _rope(config).get("rope_type", "default") != "default":
         raise Unsupported("it scales its rotary embeddings")
     tokenizer = _read(folder, "tokenizer.json")
     splitters = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers")
-    if splitters != _SMOLLM_SPLITTERS or tokenizer.get("normalizer") or tokenizer["model"]["type"] != "BPE":
-        raise Unsupported("its tokenizer is not of SmolLM2's kind")
+    if splitters != family.splitters or tokenizer.get("normalizer") or tokenizer["model"]["type"] != "BPE":
+        raise Unsupported(f"its tokenizer is not of {family.name}'s kind")
     _chat_template(folder)
 
 
@@ -66,7 +93,7 @@ def convert(folder: Path, target: Path) -> None:
     tensors = list(_tensors(folder, config["num_hidden_layers"]))
     if not tensors:
         raise Unsupported("it has no safetensors weights")
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, config["model_type"])
     _add_architecture(writer, config)
     _add_tokenizer(writer, folder, config)
     for tensor in tensors:
@@ -80,6 +107,17 @@ def convert(folder: Path, target: Path) -> None:
             writer.write_tensor_data(_quantize(tensor, _head_size(config)))
     finally:
         writer.close()
+
+
+def _check_smollm3_layers(config: Json) -> None:
+    """GGUF has no field for either setting, so llama.cpp would run any other layout wrongly, and in silence."""
+    layers = range(1, config["num_hidden_layers"] + 1)
+    # Despite its name, `no_rope_layers` holds 1 for a layer that has rotary positions.
+    rotary = config.get("no_rope_layers") or [layer % config.get("no_rope_layer_interval", 4) for layer in layers]
+    if [bool(flag) for flag in rotary[: len(layers)]] != [layer % 4 != 0 for layer in layers]:
+        raise Unsupported("its layers with no rotary positions are not every fourth one")
+    if config.get("use_sliding_window") and config.get("sliding_window"):
+        raise Unsupported("it attends through a sliding window")
 
 
 def _read(folder: Path, name: str) -> Json:
@@ -133,16 +171,18 @@ def _add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: Json) -> None:
         known[token["id"]] = (token["content"], kind)
     tokens = [known.get(index, (f"[PAD{index}]", gguf.TokenType.UNUSED)) for index in range(config["vocab_size"])]
     merges = [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
-    end = config["eos_token_id"]
+    end, family = config["eos_token_id"], FAMILIES[config["model_type"]]
+    preamble = Path(__file__).with_name(family.preamble).read_text(encoding="utf-8") if family.preamble else ""
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(family.splitters_name)
     writer.add_token_list([text for text, _ in tokens])
     writer.add_token_types([kind for _, kind in tokens])
     writer.add_token_merges(merges)
-    writer.add_bos_token_id(config["bos_token_id"])
+    if config.get("bos_token_id") is not None:
+        writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(end[0] if isinstance(end, list) else end)
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_chat_template(folder))
+    writer.add_chat_template(preamble + _chat_template(folder))
 
 
 def _tensors(folder: Path, layers: int) -> Iterator[Tensor]:

@@ -98,7 +98,7 @@ def _prepare(name: str, target: Path) -> None:
             convert(source, scratch)
     except Unsupported as error:
         raise InputError(
-            f"Cannot convert local/{name}: {error}. Only the SmolLM2 family is converted. For any other model, "
+            f"Cannot convert local/{name}: {error}. Only SmolLM2 and SmolLM3 are converted. For any other model, "
             "name a GGUF build of it: a file, or a hub repository whose name usually ends in -GGUF."
         ) from None
 

@@ -33,6 +33,8 @@ def _start(path: str, key: str) -> Any:
     # At 8 bits, SmolLM2-1.7B's whole context takes 0.8 GB rather than 1.6.
     params.cache_type_k = params.cache_type_v = llama.ggml_type.GGML_TYPE_Q8_0
     params.n_ctx, params.n_parallel, params.cache_ram_mib = CONTEXT_TOKENS, 1, PROMPT_CACHE_MIB
+    # Otherwise a prompt that shares half of the last one skips that cache, and two episodes in turn evict each other.
+    params.slot_prompt_similarity = 0
     # As with a hosted model, an overlong prompt is refused, and a last assistant message is not continued.
     params.ctx_shift = params.prefill_assistant = False
     return llama.Server(params)

@@ -7,7 +7,7 @@ import time
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import gguf
 import numpy as np
@@ -29,10 +29,17 @@ CONFIG = {
     "eos_token_id": 0,
 }
 TOKENIZER = {
-    "pre_tokenizer": {"pretokenizers": gguf_conversion._SMOLLM_SPLITTERS},
+    "pre_tokenizer": {"pretokenizers": gguf_conversion.FAMILIES["llama"].splitters},
     "added_tokens": [{"id": 0, "content": "<end>", "special": True}],
     "model": {"type": "BPE", "vocab": {"a": 1, "aa": 2}, "merges": [["a", "a"]]},
 }
+SMOLLM3 = CONFIG | {"model_type": "smollm3", "num_hidden_layers": 4, "no_rope_layers": [1, 1, 1, 0]}
+# Like SmolLM3's own, it reads the date and `enable_thinking`, and ignores tool calls.
+SMOLLM3_TEMPLATE = (
+    "{{ strftime_now('%d %B %Y') }}, {{ 'think' if enable_thinking else 'answer' }}|"
+    "{% for message in messages %}{{ message.role }}: {{ message.content }}|{% endfor %}"
+    "{% if add_generation_prompt %}assistant: {% endif %}"
+)
 
 
 @pytest.fixture
@@ -104,12 +111,16 @@ def test_conversion_in_chunks_interleaves_the_halves_of_each_head(checkpoint, tm
     [
         ("config.json", json.dumps(CONFIG | {"model_type": "qwen2"}), "architecture is 'qwen2'"),
         ("config.json", json.dumps(CONFIG | {"rope_scaling": {"factor": 8}}), "rotary"),
+        ("config.json", json.dumps(SMOLLM3 | {"no_rope_layers": [1, 0, 1, 0]}), "every fourth"),
+        ("config.json", json.dumps(SMOLLM3 | {"no_rope_layers": None, "no_rope_layer_interval": 2}), "every fourth"),
+        ("config.json", json.dumps(SMOLLM3 | {"use_sliding_window": True, "sliding_window": 8}), "sliding window"),
+        ("config.json", json.dumps(SMOLLM3), "tokenizer is not of SmolLM3's kind"),
         ("config.json", "{", "config.json is not JSON"),
         ("tokenizer.json", json.dumps(TOKENIZER | {"pre_tokenizer": None}), "tokenizer"),
         ("tokenizer_config.json", "{}", "no chat template"),
         ("model.safetensors", "version https://git-lfs.github.com/spec/v1", "not a safetensors file"),
     ],
-    ids=["architecture", "rope", "json", "tokenizer", "template", "pointer"],
+    ids=["architecture", "rope", "layers", "interval", "window", "family", "json", "tokenizer", "template", "pointer"],
 )
 def test_what_cannot_be_converted_is_refused_and_not_cached(checkpoint, tmp_path, file, content, reason):
     (checkpoint / file).write_text(content)
@@ -142,13 +153,80 @@ def test_an_unloadable_file_is_an_input_error_and_prints_nothing(tmp_path, capfd
     assert capfd.readouterr() == ("", "")
 
 
-def ask(text, key=None, **parameters):
-    endpoint = launch.serve(SMALL)
-    body = {"messages": [{"role": "user", "content": text}], "max_tokens": 24, "temperature": 0, **parameters}
+@pytest.fixture(scope="module")
+def smollm3(tmp_path_factory):
+    """The GGUF file of a whole SmolLM3 with tiny random weights, and a token for each ASCII character."""
+    folder = tmp_path_factory.mktemp("smollm3")
+    characters = [chr(code if 32 < code < 127 else 256 + code) for code in range(127)]
+    sizes = {"vocab_size": 128, "max_position_embeddings": 512, "num_attention_heads": 1}
+    tokenizer = TOKENIZER | {
+        "pre_tokenizer": {"pretokenizers": gguf_conversion.FAMILIES["smollm3"].splitters},
+        "model": {"type": "BPE", "vocab": {text: at for at, text in enumerate(characters, 1)}, "merges": ["~ ~"]},
+    }
+    (folder / "config.json").write_text(json.dumps(SMOLLM3 | sizes))
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    (folder / "chat_template.jinja").write_text(SMOLLM3_TEMPLATE)
+    layer = {f"self_attn.{name}_proj": (32, 32) for name in "qkvo"}
+    layer |= {f"mlp.{name}_proj": (32, 32) for name in ("gate", "up", "down")}
+    layer |= {"input_layernorm": (32,), "post_attention_layernorm": (32,)}
+    shapes = {f"layers.{index}.{name}": shape for index in range(4) for name, shape in layer.items()}
+    random, entries, data = np.random.default_rng(0), {}, b""
+    for name, shape in (shapes | {"embed_tokens": (128, 32), "norm": (32,)}).items():
+        start, data = len(data), data + random.normal(0, 0.1, shape).astype("<f2").tobytes()
+        entries[f"model.{name}.weight"] = {"dtype": "F16", "shape": shape, "data_offsets": [start, len(data)]}
+    header = json.dumps(entries).encode()
+    (folder / "model.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + data)
+    gguf_conversion.convert(folder, folder / "tiny.gguf")
+    return str(folder / "tiny.gguf")
+
+
+def post(model, route, body, key=None):
+    endpoint = launch.serve(model)
     headers = {"Authorization": f"Bearer {key or endpoint.api_key}", "Content-Type": "application/json"}
-    request = urllib.request.Request(f"{endpoint.api_base}/chat/completions", json.dumps(body).encode(), headers)
+    request = urllib.request.Request(urljoin(endpoint.api_base, route), json.dumps(body).encode(), headers)
     with urllib.request.urlopen(request) as response:
-        return json.load(response)["choices"][0]["message"]["content"]
+        return json.load(response)
+
+
+def test_smollm3_keeps_its_architecture_and_tokenizer_and_gets_no_first_token(smollm3):
+    fields = gguf.GGUFReader(smollm3).fields
+    assert fields["general.architecture"].contents() == "smollm3"
+    assert fields["tokenizer.ggml.pre"].contents() == "llama-bpe"
+    assert post(smollm3, "/tokenize", {"content": "a", "add_special": True})["tokens"] == [ord("a") + 1]
+
+
+def test_smollm3_sees_a_fixed_date_no_thinking_and_every_message(smollm3):
+    call = {"id": "1", "type": "function", "function": {"name": "add", "arguments": '{"a": 1}'}}
+    messages = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": [{"type": "text", "text": "Add."}]},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "2"},
+        {"role": "system", "content": "Stop."},
+    ]
+    assert post(smollm3, "/apply-template", {"messages": messages})["prompt"].split("|") == [
+        "01 July 2025, answer",
+        "system: Be brief.",
+        "user: Add.",
+        'assistant: <tool_call>\n{"name": "add", "arguments": {"a": 1}}\n</tool_call>',
+        "tool: <tool_response>\n2\n</tool_response>",
+        "user: Stop.",
+        "assistant: ",
+    ]
+
+
+def test_episodes_that_take_turns_each_keep_their_cached_prompt(smollm3):
+    def cached(text):
+        return post(smollm3, "/completion", {"prompt": "s" * 200 + text, "n_predict": 1})["timings"]["cache_n"]
+
+    cached("a" * 50)
+    assert cached("b" * 50) == 200
+    assert [cached("a" * 60), cached("b" * 60)] == [250, 250]
+
+
+def ask(text, key=None, **parameters):
+    body = {"messages": [{"role": "user", "content": text}], "max_tokens": 24, "temperature": 0, **parameters}
+    return post(SMALL, "/v1/chat/completions", body, key)["choices"][0]["message"]["content"]
 
 
 @pytest.mark.slow
