@@ -15,6 +15,7 @@ from ..core.text import Json
 from ..taxonomy.modes import Taxonomy
 from .dataset import PACKED_STORE, Dataset
 from .export_destination import was_cut_short
+from .formats.helpers import whole_number
 from .formats.lost_rows import DAMAGED, MISSING, REWRITE, LostShard, lost_shards, warn_if_short
 from .formats.whowhen import read_log
 from .formats.whowhen_pro.frameworks import SPLIT_FILES, find_framework
@@ -180,10 +181,13 @@ class Corpus:
                 trace, split = read_log(row, path), None
                 truth = {"agent": row["mistake_agent"], "step": trace.when, "mode": trace.mode or None}
             else:
-                trace, split = from_plain(Trace, row), path.stem.rpartition("-")[0]
+                trace, split = (
+                    from_plain(Trace, row | {"when": whole_number(row, "when")}),
+                    path.stem.rpartition("-")[0],
+                )
                 truth = {"agent": trace.who, "step": trace.when, "mode": trace.mode}
             return CorpusEntry(trace, split, trace.system, [*map(str, range(len(trace.steps)))], truth, place)
-        except (ValueError, LookupError, TypeError, AttributeError) as cause:
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as cause:
             if not isinstance(row, dict):
                 return BadRow(place, None, _fault(cause))
             name = row.get("id")

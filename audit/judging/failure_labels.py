@@ -18,6 +18,7 @@ from ...seeds.task import Task
 from ...shards.schema import Run
 from ...taxonomy.modes import Taxonomy
 from ...taxonomy.profiles import ModeShare, Profile
+from .read_prediction import WholeNumber
 
 _PROMPT = Path(__file__).with_name("prompts") / "failure_label.jinja"
 ENOUGH_TO_NARROW = 10
@@ -33,7 +34,7 @@ class FailureLabel(NamedTuple):
 
 
 class _Opinion(BaseModel):
-    step: int
+    step: WholeNumber
     mode: str
 
 

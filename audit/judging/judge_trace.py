@@ -15,15 +15,16 @@ from ..scoring.accepted_answers import AcceptedAnswers, Score
 from ..scoring.judge_results import ExtraResultFields, JudgeResult
 from .protocols import PROTOCOLS
 from .read_prediction import Prediction
+from .reply_room import ReplyRoom
 from .runner import JudgeRunner
 from .traces_to_judge import TracesToJudge, TraceSummary
 
 
 def judge_trace(
-    traces: TracesToJudge, item: TraceSummary, judge: Model, runner: JudgeRunner
+    traces: TracesToJudge, item: TraceSummary, judge: Model, room: ReplyRoom, runner: JudgeRunner
 ) -> tuple[JudgeResult, Exception | None]:
     """Returns the result, and the error that it records. Raises what must stop the whole evaluation."""
-    began, calls, entry = time.monotonic(), _JudgeCalls(judge, runner, item.id), traces.corpus.entry(item.place)
+    began, calls, entry = time.monotonic(), _JudgeCalls(judge, room, runner, item.id), traces.corpus.entry(item.place)
     blind = found = error = None
     try:
         blind = traces.blind(entry)
@@ -41,7 +42,7 @@ def judge_trace(
         accepted=accepted,
         counts_for_who=traces.counts_for_who(item.framework),
         unreadable=found is not None and found.unreadable,
-        cut_off_at=judge.provider.max_tokens if calls.cut_off else None,
+        cut_off_at=calls.cut_off_at,
         calls=usage.calls,
         dollars=usage.dollars,
     )
@@ -69,11 +70,11 @@ def judge_trace(
 class _JudgeCalls:
     """The calls on one trace. Each has its own account, so a reply from the journal still shows what it cost."""
 
-    def __init__(self, judge: Model, runner: JudgeRunner, trace_id: str) -> None:
-        self._judge, self._runner, self._trace_id = judge, runner, trace_id
+    def __init__(self, judge: Model, room: ReplyRoom, runner: JudgeRunner, trace_id: str) -> None:
+        self._judge, self._room, self._runner, self._trace_id = judge, room, runner, trace_id
         self._accounts: list[str] = []
         self.replies: list[str] = []
-        self.cut_off = False
+        self.cut_off_at: int | None = None
 
     def ask(self, content: list[Json]) -> str:
         if self._runner.stopped:
@@ -82,13 +83,24 @@ class _JudgeCalls:
         # The trace is not in the key: those from one seed are the same request by request, up to the injected step.
         self._accounts.append(key := digest(self._judge.settings.identity(), request))
         scope = Scope(key, key, "judge", self._trace_id)
-        try:
-            self.replies.append(self._judge.complete(request, scope, request_key=key).text)
-        except CutOff as error:
-            log.warning(f"{error} It counts as unreadable.")
-            self.replies.append("")
-            self.cut_off = True
-        return self.replies[-1]
+        cut_off: tuple[int, CutOff] | None = None
+        for limit in sorted({self._room.first, self._room.most}):
+            try:
+                reply = self._judge.complete(request | {"max_tokens": limit}, scope, request_key=key)
+            except CutOff as error:
+                cut_off = limit, error
+            except Refused:
+                if not cut_off:  # Otherwise its server has no room for a longer reply.
+                    raise
+            else:
+                self._room.first = max(self._room.first, limit)
+                self.replies.append(reply.text)
+                return reply.text
+        assert cut_off
+        self.cut_off_at, error = cut_off
+        log.warning(f"{error} It counts as unreadable.")
+        self.replies.append("")
+        return ""
 
     def usage(self) -> Usage:
         ledger = self._runner.budget.ledger.refresh()

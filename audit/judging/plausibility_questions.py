@@ -14,6 +14,7 @@ from ...models.model import Model, Scope
 from ...models.reply import NoReply, Refused, json_format
 from ...shards.schema import Run
 from .plausibility_results import SCALE, RatedFailure
+from .read_prediction import WholeNumber
 from .transcript import transcript
 
 T = TypeVar("T", bound=BaseModel)
@@ -33,12 +34,12 @@ class Failure(NamedTuple):
 
 
 class _Located(BaseModel):
-    step: int
+    step: WholeNumber
 
 
 class _Rating(BaseModel):
     reason: str
-    rating: int = Field(ge=SCALE[0], le=SCALE[-1])
+    rating: WholeNumber = Field(ge=SCALE[0], le=SCALE[-1])
 
 
 class _Pick(BaseModel):

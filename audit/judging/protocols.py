@@ -1,6 +1,7 @@
 """The four protocols by which a judge is asked who made the decisive error, when, and in which mode."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,23 @@ from ...models.image_parts import content_parts
 from ...shards.corpus import CorpusEntry
 from ...taxonomy.modes import Mode
 from ..scoring.accepted_answers import bare_step
-from .read_prediction import Prediction, read_prediction, read_reason, read_upper, read_yes
+from .read_prediction import (
+    CLEANED,
+    Prediction,
+    read_as_meant,
+    read_prediction,
+    read_reason,
+    read_upper,
+    read_yes,
+    without_noise,
+)
 from .transcript import show_question, show_steps
 
 PROMPT = Path(__file__).parent / "prompts" / "attribution.jinja"
 
 AskJudge = Callable[[list[Json]], str]
 """Has one user message answered."""
+Reader = Callable[[str, Collection[str]], Prediction]
 
 
 class BlindTrace:
@@ -46,8 +57,8 @@ class BlindTrace:
             [opening, "\n## User Question", *self._question, *answer, *setup, "\n## Transcript", *steps, "", closing]
         )
 
-    def read(self, reply: str) -> Prediction:
-        return read_prediction(reply, [mode.code for mode in self.modes])
+    def read(self, reply: str, reader: Reader = read_as_meant) -> Prediction:
+        return reader(reply, [mode.code for mode in self.modes])
 
 
 class Attribution(Prediction):
@@ -57,16 +68,36 @@ class Attribution(Prediction):
     """Part of the prediction is missing because a reply could not be read."""
 
 
-def all_at_once(case: BlindTrace, ask: AskJudge) -> Attribution:
-    said = case.read(ask(case.prompt("all_at_once")))
+def _hearing_no_drafts(protocol: Callable[[BlindTrace, AskJudge], Attribution]) -> Callable[..., Attribution]:
+    """For the protocols that the official harness lacks, and which therefore need not share its misreadings."""
+
+    @wraps(protocol)
+    def run(case: BlindTrace, ask: AskJudge) -> Attribution:
+        noisy = []
+
+        def heard(content: list[Json]) -> str:
+            cleaned = without_noise(reply := ask(content))
+            noisy.append(cleaned != reply)
+            return cleaned
+
+        found = protocol(case, heard)
+        return found.model_copy(update={"parse_warnings": found.parse_warnings + [CLEANED] * any(noisy)})
+
+    return run
+
+
+def all_at_once(case: BlindTrace, ask: AskJudge, reader: Reader = read_prediction) -> Attribution:
+    said = case.read(ask(case.prompt("all_at_once")), reader)
     whole = said.agent_name and said.step_coord and (said.error_mode or not case.modes)
     return Attribution(**said.model_dump(), unreadable=not whole)
 
 
+@_hearing_no_drafts
 def step_by_step(case: BlindTrace, ask: AskJudge) -> Attribution:
     return _with_mode(case, ask, _scan(case, ask, range(len(case.speakers))))
 
 
+@_hearing_no_drafts
 def binary_search(case: BlindTrace, ask: AskJudge) -> Attribution:
     start, end, reply, at = 0, len(case.speakers) - 1, "", case.coordinates
     while start < end:
@@ -79,9 +110,10 @@ def binary_search(case: BlindTrace, ask: AskJudge) -> Attribution:
     return _with_mode(case, ask, _blame(case, start, reply))
 
 
+@_hearing_no_drafts
 def hybrid(case: BlindTrace, ask: AskJudge) -> Attribution:
     """All-at-once names the agent, and step-by-step then goes over that agent's steps."""
-    first = all_at_once(case, ask)
+    first = all_at_once(case, ask, read_as_meant)
     agent = (first.agent_name or "").lower()
     found = _scan(case, ask, [n for n, speaker in enumerate(case.speakers) if speaker.lower() == agent])
     if found.step_coord is None:

@@ -1,14 +1,37 @@
-"""Reading a judge's replies. An all-at-once reply is read by the official harness's rules, quirks included."""
+"""Reading a judge's replies. An all-at-once reply is scored by the official harness's rules, quirks included."""
 
 import re
+import unicodedata
 from collections.abc import Collection
+from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
+
+from ...core.text import without_thinking
+
+CLEANED = "read without its thinking and its invisible characters"
+"""A warning that the protocols which the official harness lacks add to a prediction."""
 
 _NAMES = "agent name|step number|error mode|reason"
 _LABEL = rf"(?:\*\*)?({_NAMES})(?:\*\*)?[ \t]*:(?:\*\*)?"
 _FIELD = re.compile(rf"{_LABEL}(.*?)(?=\n[ \t]*(?:\*\*)?(?:{_NAMES})(?:\*\*)?[ \t]*:|\Z)", re.IGNORECASE | re.DOTALL)
 _CODE = re.compile(r"(?<![A-Za-z0-9])[A-Z]+\.[0-9]+(?![A-Za-z0-9])")
+_MARKED = re.compile(rf"^[ \t]*(?:(?:[-*+>•]|#+|\d[.)])[ \t]+)*[*_`]*({_NAMES})[*_`]*[ \t]*:[*_]*(?=\s)", re.I | re.M)
+_TAG_IN_REASON = re.compile(r"reason\W*:.*[ `'\"]</think\w*>.*\S", re.IGNORECASE)
+_VERDICT = re.compile(rf"(?:{_NAMES}|half)\W*:|^\W*(?:1\W+)?(?:yes|no|upper|lower)\b", re.IGNORECASE)
+_STEP = re.compile(r"(?:(?:step|round|turn) *)?#?([0-9]+(?:\.[0-9]+)?)\.?(?: *\(.*\))?", re.IGNORECASE)
+_BLANK = dict.fromkeys([0x34F, 0x115F, 0x1160, 0x3164, 0xFFA0, *range(0xFE00, 0xFE10)])
+"""Invisible, though Unicode does not class them as format characters."""
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("a number was asked for")
+    return without_noise(value) if isinstance(value, str) else value
+
+
+WholeNumber = Annotated[int, BeforeValidator(_not_boolean)]
+"""For a judge's JSON. Pydantic refuses 1.7, and would read `true` as 1."""
 
 
 class Prediction(BaseModel):
@@ -37,6 +60,22 @@ def read_prediction(reply: str, codes: Collection[str]) -> Prediction:
     found = {"Agent Name": agent, "Step Number": step, "Reason": reason}
     warnings += [f"missing field: {label}" for label, value in found.items() if value is None]
     return Prediction(agent_name=agent, step_coord=step, error_mode=mode, reason=reason, parse_warnings=warnings)
+
+
+def without_noise(reply: str) -> str:
+    """Without inline thinking, which may hold drafts, and without characters that cannot be seen."""
+    seen = reply if reply.isascii() else "".join(c for c in reply.translate(_BLANK) if unicodedata.category(c) != "Cf")
+    said = without_thinking(seen)
+    # A reason may speak of a tag that the agent wrote.
+    return seen if _TAG_IN_REASON.search(seen) and not _VERDICT.search(said) else said
+
+
+def read_as_meant(reply: str, codes: Collection[str]) -> Prediction:
+    """As a person would read it: without its noise, its list marks, wide digits, or an aside after a value."""
+    said = read_prediction(_MARKED.sub(r"\1:", unicodedata.normalize("NFKC", without_noise(reply))), codes)
+    agent, step = (value and _bare(value.splitlines()[0].strip()) for value in (said.agent_name, said.step_coord))
+    number = _STEP.fullmatch(step or "")
+    return said.model_copy(update={"agent_name": agent, "step_coord": number[1] if number else step})
 
 
 def read_yes(reply: str) -> bool | None:

@@ -121,6 +121,7 @@ class TracesToJudge:
         return result.warmstart is not None and result.warmstart.setup == self.setup and self._is_of_this_data(result)
 
     def _is_final(self, result: JudgeResult) -> bool:
+        """Only a `max_tokens` of the user's own has a reply that was cut off paid for again."""
         limit = result.warmstart and result.warmstart.cut_off_at
         return not result.error and not (limit and limit < (self.settings.max_tokens or 0))
 

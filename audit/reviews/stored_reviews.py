@@ -8,6 +8,7 @@ from pydantic import Field
 from ...core.records import Record
 from ...core.store import Store
 from ...shards.schema import Trace
+from ..judging.read_prediction import WholeNumber
 
 REVIEWS = "reviews"
 
@@ -19,7 +20,7 @@ class Label(Record):
     """Who, when and the mode, whether a trace's own or a reviewer's pick."""
 
     who: str | None
-    when: int | None
+    when: WholeNumber | None
     """An index into the trace's steps, whatever number its format shows."""
     mode: str | None
     """Null where the format has no modes."""

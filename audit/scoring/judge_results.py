@@ -113,7 +113,7 @@ def _read_line(line: bytes, path: Path, number: int) -> JudgeResult | None:
         return JudgeResult.model_validate(value)
     except ValidationError as error:
         fault = " ".join([*map(str, error.errors()[0]["loc"]), error.errors()[0]["msg"]])
-    except (ValueError, AttributeError, TypeError):
+    except (ValueError, AttributeError, TypeError, RecursionError):
         if not line.endswith(b"\n"):
             return None  # A kill tore it, or it is being written. Its replies are in the journal.
         fault = "it is no JSON object"

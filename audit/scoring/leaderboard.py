@@ -9,6 +9,7 @@ from ...core.text import Json
 from ..checks.shortcuts import NAMES, enough, guesses
 from .judge_results import JudgeResult, judges_in, read_results
 from .metrics import JudgeMetrics, TraceScore, is_unreadable, judge_metrics, trace_score
+from .misread_replies import misread, rescored
 
 
 class LeaderboardRow(Record):
@@ -19,6 +20,12 @@ class LeaderboardRow(Record):
     errors: int = 0
     """Traces on which a call failed. The scores leave them out."""
     unreadable: int = 0
+    cut_off: int = 0
+    """Traces on which a reply was empty or ran into its token limit."""
+    misread: int = 0
+    """Replies that are scored as another verdict than the judge gave, such as a draft in its thinking."""
+    as_meant: dict[str, float | None] | None = None
+    """The composite shares with those replies read as they were meant. None if there are none, or it cannot be told."""
     repeats: int = 0
     """Records of a trace that was already scored. Only the official harness writes these, and it counts them."""
     input_tokens: int = 0
@@ -50,11 +57,15 @@ def judge_row(name: str, results: Sequence[JudgeResult]) -> LeaderboardRow:
     scored = [result for result in results if not result.error]
     dollars = [result.warmstart.dollars for result in results if result.warmstart]
     usage = [result.usage or {} for result in results]
+    mended = rescored(scored, meant) if (meant := misread(scored)) else None
     return LeaderboardRow(
         name=name,
         metrics=judge_metrics([*map(trace_score, scored)]),
         errors=len(results) - len(scored),
         unreadable=sum(map(is_unreadable, scored)),
+        cut_off=sum(bool(result.warmstart and result.warmstart.cut_off_at) for result in scored),
+        misread=len(meant),
+        as_meant=judge_metrics([*map(trace_score, mended)]).composite.shares if mended else None,
         repeats=len(scored) - len({result.trace_id for result in scored}),
         input_tokens=sum(each.get("input_tokens") or 0 for each in usage),
         output_tokens=sum(each.get("output_tokens") or 0 for each in usage),

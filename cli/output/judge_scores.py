@@ -27,10 +27,25 @@ def print_evaluation(found: "Evaluation", data: Path) -> None:
     if scored := row.metrics.composite.traces:
         _print_judge(row)
     say(f"{scored} scored, of which {row.unreadable} unreadable · {found.pending} not asked · {money(row.dollars)}")
+    _print_misjudged(row, "")
     if row.errors:
         say(f"{row.errors} errored, and are left out of the scores. Run again to retry them.", "yellow")
     _print_bad_rows(found.bad_rows, data)
     say(f"The results are in {found.results}")
+
+
+def _print_misjudged(row: LeaderboardRow, start: str) -> None:
+    if row.cut_off:
+        fix = "To ask again, give a higher `max_tokens` in a settings file for --model."
+        say(f"{start}{row.cut_off} cut off or empty. {fix}", "yellow")
+    if row.misread and "@" in row.name.removesuffix("@with-answer"):
+        fix = "To judge them anew, remove that folder: its replies stay in the journal."
+        say(f"{start}{row.misread} may be misread: release 0.1.0 read them with their thinking. {fix}", "yellow")
+    elif row.misread:
+        why = "misread by the official rule, which the scores keep: it trips on drafts, invisible characters and lists."
+        say(f"{start}{row.misread} {why}", "yellow")
+    if shares := row.as_meant:
+        say("Read as meant: " + " · ".join(f"{head} {_percent(shares[metric])}" for metric, head in _HEADS.items()))
 
 
 def print_prompt_sizes(sizes: "PromptSizes", data: Path) -> None:
@@ -77,6 +92,8 @@ def print_leaderboard(board: Leaderboard) -> None:
         [_counts(row, board.traces) for row in board.judges],
     )
     say("Errored traces are left out of the scores. Unreadable replies are misses.", "dim")
+    for row in board.judges:
+        _print_misjudged(row, f"{row.name}: ")
     for row in (row for row in board.judges if row.repeats):
         say(f"{row.name} has {row.repeats} repeated records. They count, as they do officially.", "yellow")
     if lengths := [name for name in LENGTHS if any(name in row.metrics.by_length for row in everyone)]:

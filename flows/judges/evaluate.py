@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ...audit.judging.judge_trace import judge_trace
+from ...audit.judging.reply_room import ReplyRoom
 from ...audit.judging.runner import JudgeRunner
 from ...audit.judging.traces_to_judge import TracesToJudge, TraceSummary
 from ...audit.scoring.judge_results import append_result, escaped, rewrite_results
@@ -56,9 +57,9 @@ def traces_for(data: Path, model: ModelName, out: Path, protocol: str, *, with_a
 
 
 def _judge_settings(name: ModelName) -> ModelSettings:
-    """With the official harness's defaults. A dataset's recipe is not consulted: a stranger may have written it."""
+    """With the official harness's sampling. A dataset's recipe is not consulted: a stranger may have written it."""
     given = choose_model(name)
-    defaults: Json = {"max_tokens": 2048} | ({} if given.reasoning_effort else {"temperature": 0})
+    defaults: Json = {} if given.reasoning_effort else {"temperature": 0}
     if given.model.startswith("openai/"):
         # LiteLLM reads these too, but would then insist on a key, which one's own server seldom has.
         defaults["api_base"] = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or None
@@ -101,13 +102,15 @@ def _judge(
 ) -> BaseException | None:
     # All of a model's protocols share it, since hybrid makes the same calls as two of the others.
     runner = JudgeRunner(Store(traces.out / ".warmstart" / escaped(traces.settings.label)), budget_usd)
+    room = ReplyRoom(traces.settings)
+    settings = traces.settings.model_copy(update={"max_tokens": room.most})
     # A refusal costs nothing and leaves a trace unscored, so a resume asks again.
-    judge, writing = Model(traces.settings, runner.store, runner.budget, keep_refusals=False), threading.Lock()
+    judge, writing = Model(settings, runner.store, runner.budget, keep_refusals=False), threading.Lock()
     if with_images := sum(item.has_images for item in owed):
         _require_vision(judge, with_images)
 
     def job(item: TraceSummary) -> None:
-        result, error = judge_trace(traces, item, judge, runner)
+        result, error = judge_trace(traces, item, judge, room, runner)
         with writing:
             append_result(traces.folder, result)
         if isinstance(error, Unavailable):

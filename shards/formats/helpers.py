@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from ...core.text import Json, clean
 from ...models import image_parts
 from ...taxonomy.modes import Taxonomy
 from ..dataset import Dataset
-from ..schema import Trace
+from ..schema import BadLabel, Trace
 
 Traces = Iterable[tuple[str, Trace]]
 """Each with its split. They come one at a time, and can be gone through only once."""
@@ -37,6 +38,14 @@ def arguments_of(call: ToolCall) -> Json | None:
     except ValueError:
         return None
     return clean(value) if isinstance(value, dict) else None
+
+
+def whole_number(label: Json, key: str) -> int:
+    """A label's step, written as 3, "3" or a data frame's 3.0. `int` would also take 1.7 and true for step 1."""
+    value = label[key]
+    if not (found := re.fullmatch(r"([+-]?[0-9]{1,18})(?:\.0+)?", str(value).strip())):
+        raise BadLabel("step", f"`{key}` is {json.dumps(value, default=str):.40}, which is not a whole number")
+    return int(found[1])
 
 
 def reason_for(trace: Trace, taxonomy: Taxonomy) -> str:

@@ -19,6 +19,7 @@ from .helpers import (
     save_image,
     save_json,
     times_of,
+    whole_number,
 )
 
 TERMINAL = "Computer_terminal"
@@ -82,7 +83,7 @@ def read_log(log: Json, path: Path) -> Trace:
         )
         for number, message in enumerate(log["history"])
     ]
-    when = int(log["mistake_step"])
+    when = whole_number(log, "mistake_step")
     if not 0 <= when < len(steps):
         raise BadLabel("step", f"`mistake_step` is {when}, and the messages run from 0 to {len(steps) - 1}")
     # The dataset's two halves are two systems, and only their folders name them.

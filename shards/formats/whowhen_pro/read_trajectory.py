@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ....core.step import Step, ToolCall
 from ....core.text import Json, joined
 from ...schema import BadLabel
+from ..helpers import whole_number
 from .frameworks import DVD_INSPECTOR, DVD_INSPECTOR_TOOL, DVD_ORCHESTRATOR, EVA_CUT, MACNET_ROLES, Framework
 
 Images = Callable[[list[Json] | None], list[bytes]]
@@ -47,13 +48,13 @@ def _coordinate(framework: Framework, truth: Json) -> str:
         case "debate" | "dylan":
             return str(truth["round"])
         case "mathchat":
-            return str(2 * int(truth["round"]) + int(truth["position"]))
+            return str(2 * whole_number(truth, "round") + whole_number(truth, "position"))
         case "metagpt":
             return str(truth["stage"])
         case "dvd":
-            return str(int(truth["step"]) - 2)
+            return str(whole_number(truth, "step") - 2)
         case "eva":
-            return str((int(truth["step"]) - 2) // 2)
+            return str((whole_number(truth, "step") - 2) // 2)
     given = [truth[key] for key in ("step_coord", "step") if truth.get(key) not in (None, "")]
     return str(given[0]) if given else f"{truth['round']}.{truth['position']}"
 

@@ -113,7 +113,7 @@ def read_release(root: Path, on_bad_row: Callable[[InputError], None] | None = N
                 try:
                     row = json.loads(line)
                     trace = read_row(row, path.stem, root / "video_assets" / find_framework(row["framework"]).name)
-                except (ValueError, LookupError, TypeError, AttributeError) as cause:
+                except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as cause:
                     fault = f"it lacks {cause}" if isinstance(cause, KeyError) else str(cause).rstrip(".")
                     error = InputError(f"{path}, line {number}: cannot read this row: {fault}. Mend or remove it.")
                     if on_bad_row is None:
