@@ -102,8 +102,8 @@ def test_work_that_is_stopped_raises_with_what_was_done(tmp_path, serve):
         (lambda data: warmstart.generate("nowhere.yaml"), "Cannot read nowhere.yaml"),
         (lambda data: data.verify(trust=True, sandbox="proces"), "Did you mean 'process'"),
         (lambda data: data.verify(concurrency=0), "concurrency is 0"),
-        (lambda data: data.evaluate("gpt-4.1", protocol="hybird"), "Did you mean 'hybrid'"),
-        (lambda data: data.audit(judge="gpt-4.1", budget_usd=-1), "0 or more"),
+        (lambda data: data.evaluate("gpt-5.4", protocol="hybird"), "Did you mean 'hybrid'"),
+        (lambda data: data.audit(judge="gpt-5.4", budget_usd=-1), "0 or more"),
         (lambda data: data.export("sfft", data.path / "x"), "Did you mean 'sft'"),
     ],
 )

@@ -19,7 +19,7 @@ _TOO_LARGE = re.compile(r"(?s)Request too large.*per (min|day)")
 _SIZES = re.compile(r"Limit (\d+), Requested (\d+)")
 _DAILY = re.compile(r"(?i)per[- ]day|\bdaily (\w+ ){0,2}(limit|quota)")
 _A_MINUTE = (
-    r"on (?P<unit>[a-z -]+) per min \(\w+\): Limit (?P<limit>\d{1,12})",
+    r"\bon (?P<unit>[a-z -]+) per min \(\w+\): Limit (?P<limit>\d{1,12})",
     r"(?P<limit>\d[\d,]{0,15}) (?P<unit>(?:input |output )?tokens|requests) per minute",
     r"_(?P<unit>input_token|request)(?:s|_count)\w*, limit: (?P<limit>\d{1,12})",
 )

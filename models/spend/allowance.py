@@ -64,7 +64,12 @@ def prompt_characters(request: Json) -> int:
 
 
 def likely_use(request: Json, max_tokens: int) -> dict[str, float]:
-    """By unit. OpenAI counts all of `max_tokens` when a call starts, and Anthropic only what is then written."""
-    images = sum(len(urls_in(message)) for message in request["messages"])
-    prompt = prompt_characters(request) / 4 + images * IMAGE_TOKENS
-    return {"requests": 1, "tokens": prompt + max_tokens, "input tokens": prompt, "output tokens": 1}
+    """By unit. OpenAI counts the whole prompt and all of `max_tokens`. Anthropic counts nothing that it has cached."""
+    messages = request["messages"]
+    last = max((n for n, message in enumerate(messages) if message["role"] == "assistant"), default=0)
+    new = _likely_tokens({"messages": messages[last:]} if last else request)
+    return {"requests": 1, "tokens": _likely_tokens(request) + max_tokens, "input tokens": new, "output tokens": 1}
+
+
+def _likely_tokens(request: Json) -> float:
+    return prompt_characters(request) / 4 + IMAGE_TOKENS * sum(len(urls_in(each)) for each in request["messages"])

@@ -1,6 +1,7 @@
 """Slowing down to what a provider allows: once it refuses a call for its rate, that model's calls wait in line."""
 
 import itertools
+import math
 import threading
 import time
 from collections import deque
@@ -31,6 +32,8 @@ class Place:
     drawn: Mapping[str, float] = field(default_factory=dict)
     """What all calls had taken when it last started, itself included."""
     out: bool = False
+    refused_at: float = field(default_factory=time.monotonic)
+    """At first, when it came."""
 
 
 @dataclass
@@ -61,7 +64,7 @@ class WaitingLine:
         self._since_refusal = 0
         self._heard_from = 0.0
         """When the call started whose headers the buckets are from."""
-        self._answers = 0
+        self._answered_at = -math.inf
         self._refused_since: float | None = None
         self._paces: deque[float] = deque(maxlen=200)
 
@@ -102,7 +105,7 @@ class WaitingLine:
 
     def answered(self, place: Place, allowances: Mapping[str, Allowance]) -> None:
         with self._changed:
-            self._answers, self._refused_since = self._answers + 1, None
+            self._answered_at, self._refused_since = time.monotonic(), None
             self._learn(place, allowances)
             if self.slowed and self._buckets:
                 self._paces.append(max(place.use[unit] * each.seconds_each for unit, each in self._buckets.items()))
@@ -114,20 +117,21 @@ class WaitingLine:
         """
         with self._changed:
             now = time.monotonic()
+            self._learn(place, refusal.allowances)
+            # A 429 that names no wait and no limit may be an outage, unless other calls get through.
+            lately, place.refused_at = place.refused_at if refusal.retry_after == 0 else now - MINUTE, now
+            if not (refusal.retry_after or refusal.limit or self._answered_at > lately):
+                return
             self._refused_since = self._refused_since or now
             if now - self._refused_since > LONGEST_WAIT:
                 raise Halt(
                     f"{refusal} It has refused every call for {LONGEST_WAIT // MINUTE} minutes. See whether something "
                     "else uses the account, or have its limit raised, and run again to resume."
                 )
-            self._learn(place, refusal.allowances)
-            self._waiting.add(place)
-            self._since_refusal = 0
-            # A server that names no wait, and has never answered, may not be limiting a rate at all.
-            refusal.uses_a_try = not (refusal.retry_after or refusal.limit or self._answers)
             if not self.slowed:
                 log.warning(self._notice(place, refusal))
-            self.slowed = True
+            self._waiting.add(place)
+            self.slowed, self._since_refusal, refusal.uses_a_try = True, 0, False
 
     def _seconds_left(self, place: Place) -> float:
         if any(other.number < place.number for other in self._waiting):

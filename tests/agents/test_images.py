@@ -82,5 +82,5 @@ def test_litellm_knows_which_models_see():
     def sees(model, **keys):
         return Provider(ModelSettings(model=model, api_base="http://127.0.0.1:1", **keys)).sees
 
-    assert [sees("gpt-4.1"), sees("openai/own"), sees("openai/own", vision=True)] == [True, None, True]
-    assert not sees("gpt-3.5-turbo")
+    assert [sees("gpt-5.4"), sees("openai/own"), sees("openai/own", vision=True)] == [True, None, True]
+    assert not sees("groq/openai/gpt-oss-120b")

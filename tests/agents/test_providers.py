@@ -193,3 +193,30 @@ def test_a_turn_keeps_its_signature_without_one_of_its_calls_and_no_other_messag
         {"role": "assistant", "tool_calls": calls[:1]},
     ]
     assert signatures(messages, replies) == [None, None, ["calls"]]
+
+
+def test_a_call_with_no_reasoning_goes_to_responses_with_no_id_that_would_ask_for_it(tmp_path, process, serve, live_on):
+    server, system = serve(openai), make_system(tmp_path / "system", PROGRAM)
+    live = live_on("gpt-5.4", server)
+    written = reply(tool_calls=[tool_call("square", n=7)])
+    play(system, process, live("rollout"), Tape.cut(play(system, process, live("seed")), 0, written))
+    _, call, _ = server.requests[-2]["input"]
+    assert call == {"type": "function_call", "call_id": "call_1", "name": "square", "arguments": '{"n": 7}'}
+
+
+IMPATIENT = """
+    import urllib.request
+    body = json.dumps({"messages": [{"role": "user", "content": "go"}]}).encode()
+    try:
+        url = os.environ["WARMSTART_URL"] + "/v1/chat/completions"
+        answer(json.load(urllib.request.urlopen(url, body, timeout=1))["choices"][0]["message"]["content"])
+    except TimeoutError:
+        answer("I gave up")
+"""
+
+
+def test_a_program_that_gives_up_on_a_call_held_by_a_rate_limit_is_run_again(tmp_path, process, serve, live_on):
+    answers = [Http(429, {"error": {"message": "slow down"}}, {"Retry-After": "1.2"}), "42"]
+    server = serve(lambda body: answers.pop(0))
+    episode = play(make_system(tmp_path / "system", IMPATIENT), process, live_on("openai/own", server)("seed"))
+    assert (episode.termination, episode.answer, len(server.requests)) == ("answered", "42", 2)

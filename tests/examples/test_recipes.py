@@ -11,6 +11,7 @@ from warmstart.cli.main import app
 from warmstart.core.settings_files import validate_settings
 from warmstart.flows.recipe import Recipe
 from warmstart.flows.setup.loaded_recipe import LoadedRecipe
+from warmstart.models.providers.litellm_access import litellm
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -57,3 +58,11 @@ def test_the_manuals_recipes_commands_and_links_are_real(page):
 def test_the_tutorial_shows_the_demo_s_own_recipe():
     (shown,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
     assert yaml.safe_load(shown) == yaml.safe_load(DEMO.read_text())
+
+
+def test_no_example_and_no_block_of_the_manual_names_a_model_that_is_being_retired():
+    texts = [path.read_text() for path in (ROOT / "examples").rglob("*.yaml")]
+    texts += [block for page in PAGES for block in page.read_text().split("```")[1::2]]
+    named = {name for text in texts for name in re.findall(r"[\w/.-]*\w", text)} & litellm().model_cost.keys()
+    assert "gpt-5.4" in named
+    assert [name for name in named if "deprecation_date" in litellm().model_cost[name]] == []

@@ -130,6 +130,6 @@ def test_a_copy_goes_to_any_fsspec_url_and_verifies_where_it_is_fetched(tmp_path
 
 
 def test_a_datasets_recipe_does_not_decide_where_keys_go():
-    models = {"agent": "a", "injector": {"model": "gpt-4.1", "api_base": "https://example.invalid/v1"}}
+    models = {"agent": "a", "injector": {"model": "gpt-5.4", "api_base": "https://example.invalid/v1"}}
     with pytest.raises(InputError, match="YAML file"):
-        choose_model("gpt-4.1", {"models": models})
+        choose_model("gpt-5.4", {"models": models})

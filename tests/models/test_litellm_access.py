@@ -30,7 +30,7 @@ def test_our_client_takes_litellms_ssl_settings(monkeypatch):
     assert uncached(None)["verify"] is False
 
 
-@pytest.mark.parametrize("model", ["gpt-4.1", "claude-haiku-4-5", "gemini/gemini-2.5-pro", "hosted_vllm/q", "search"])
+@pytest.mark.parametrize("model", ["gpt-5.4", "claude-haiku-4-5", "gemini/gemini-2.5-pro", "hosted_vllm/q", "search"])
 def test_an_error_has_the_servers_retry_after(serve, model):
     server = serve(lambda body: Http(429, {"error": {"message": "slow down"}}, {"Retry-After": "7"}))
     with pytest.raises(litellm().RateLimitError) as raised:

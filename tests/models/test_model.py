@@ -147,7 +147,7 @@ USAGE = {
         ({"model": "openai/unlisted"}, USAGE, None),
         ({"model": "openai/unlisted"}, USAGE | {"cost": 0.5}, 0.5),
         ({"model": "openai/unlisted", "price": {"input": 2, "output": 8, "cached_input": 1}}, USAGE, 1280e-6),
-        ({"model": "gpt-4.1"}, USAGE, (200 * 2 + 800 * 0.5 + 10 * 8) * 1e-6),
+        ({"model": "gpt-5.4"}, USAGE, (200 * 2.5 + 800 * 0.25 + 10 * 15) * 1e-6),
     ],
 )
 def test_the_price_is_the_providers_then_the_recipes_then_the_tables_and_never_zero(
@@ -163,9 +163,9 @@ def test_what_cannot_work_is_refused_before_any_call(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "")
     for settings, message in (
         ({"model": "claude-sonnet-4-6"}, "Set ANTHROPIC_API_KEY"),
-        ({"model": "gpt-4.1"}, "Set OPENAI_API_KEY"),
-        ({"model": "gpt-4.1", "api_key_env": "NOT_SET"}, "Set NOT_SET"),
-        ({"model": "gtp-4.1"}, "Did you mean 'gpt-4.1'"),
+        ({"model": "gpt-5.4"}, "Set OPENAI_API_KEY"),
+        ({"model": "gpt-5.4", "api_key_env": "NOT_SET"}, "Set NOT_SET"),
+        ({"model": "gtp-5.4"}, "Did you mean 'gpt-5.4'"),
         ({"model": "openai/mine", "api_base": "http://127.0.0.1:1", "limit": 5}, "price of openai/mine is unknown"),
     ):
         with pytest.raises(InputError, match=message):

@@ -22,7 +22,7 @@ from warmstart.models.spend.paid_call import Busy
 
 HAIKU, SONNET, GEMINI = "claude-haiku-4-5", "claude-sonnet-4-6", "gemini/gemini-2.5-pro"
 CODEX, ROUTED, VLLM, OLLAMA = "gpt-5.3-codex", "openrouter/anthropic/claude-x", "hosted_vllm/q", "ollama/llama3.1"
-EVERY = ["gpt-4.1", CODEX, HAIKU, GEMINI, ROUTED, VLLM, OLLAMA]
+EVERY = ["gpt-5.4", CODEX, HAIKU, GEMINI, ROUTED, VLLM, OLLAMA]
 TOOLS = [{"type": "function", "function": {"name": "f", "parameters": {"type": "object"}}}]
 FORMAT = json_format("answer", {"ok": {"type": "boolean"}})
 SAID = '{"ok": true}'
@@ -96,8 +96,7 @@ def at(body, path):
 @pytest.mark.parametrize(
     ("model", "schema", "limit", "image"),
     [
-        ("gpt-4.1", "response_format.json_schema.schema", "max_tokens", '"url": "data:image/png;base64,iVBOR'),
-        ("gpt-5.4", "response_format.json_schema.schema", "max_completion_tokens", '"url": "data:image/png'),
+        ("gpt-5.4", "response_format.json_schema.schema", "max_completion_tokens", '"url": "data:image/png;base64,iV'),
         (CODEX, "text.format.schema", "max_output_tokens", '"image_url": "data:image/png'),
         (SONNET, "output_format.schema", "max_tokens", '"media_type": "image/png", "data": "iVBOR'),
         (GEMINI, "generationConfig.response_json_schema", "generationConfig.max_output_tokens", '"data": "iVBOR'),
@@ -121,10 +120,19 @@ FORCED = {"tools": TOOLS, "tool_choice": "required"}
 @pytest.mark.parametrize(
     ("model", "asked", "wanted"),
     [
-        ("o3", SAMPLED | {"stop": ["END"]}, {"temperature": None, "top_p": None, "stop": None}),
-        ("gpt-4.1", NONE | {"stop": ["", "\n"]}, {"reasoning_effort": None, "stop": ["\n"]}),
-        ("gpt-4.1", {"parallel_tool_calls": False}, {"parallel_tool_calls": None}),
-        ("gpt-5", NONE, {"reasoning_effort": "low"}),
+        ("gpt-5.5", SAMPLED | {"stop": ["END"]}, {"temperature": None, "top_p": None, "stop": None}),
+        (
+            "gpt-5.4",
+            SAMPLED | {"stop": "END", "presence_penalty": 1},
+            SAMPLED | {"stop": None, "presence_penalty": None},
+        ),
+        ("gpt-5.4", SAMPLED | HIGH, HIGH | {"temperature": None, "top_p": None, "max_tokens": None}),
+        ("gpt-5.4", {"tools": TOOLS}, {"tools": TOOLS, "reasoning_effort": None, "max_completion_tokens": 8192}),
+        # It takes tools with reasoning only through the Responses API.
+        ("gpt-5.4", SAMPLED | HIGH | {"tools": TOOLS}, {"reasoning.effort": "high", "temperature": None}),
+        ("openai/own", NONE | {"stop": ["", "\n"]}, {"reasoning_effort": None, "stop": ["\n"]}),
+        ("gpt-5.4", {"parallel_tool_calls": False}, {"parallel_tool_calls": None}),
+        ("gpt-6-astra", NONE, {"reasoning_effort": "low"}),
         ("gpt-5.4", NONE, {"reasoning_effort": "none"}),
         (GEMINI, NONE, {"generationConfig.thinkingConfig.thinkingBudget": 1024}),
         (VLLM, NONE, {"reasoning_effort": None}),
@@ -179,7 +187,7 @@ def test_a_prompt_that_is_sent_once_is_not_written_to_a_cache(sent):
     talk = [user("a"), {"role": "assistant", "content": "b"}, user("c")]
     assert marked([sent(HAIKU), sent(HAIKU, messages=talk, response_format=FORMAT), sent(GEMINI, messages=talk)]) == []
     assert sent("gpt-6.2-sol")["prompt_cache_options"] == {"mode": "explicit"}
-    assert "prompt_cache_options" not in sent("gpt-6.2-sol", messages=talk) | sent("gpt-4.1")
+    assert "prompt_cache_options" not in sent("gpt-6.2-sol", messages=talk) | sent("gpt-5.4")
 
 
 PRICE = {"input": 2, "output": 10, "cached_input": 0.2}
@@ -231,7 +239,7 @@ def chat(**message):
     ("model", "answer"),
     [
         (VLLM, chat(content="half", finish_reason="abort")),
-        ("gpt-4.1", chat(content="half", finish_reason="error")),
+        ("gpt-5.4", chat(content="half", finish_reason="error")),
         (VLLM, chat(tool_calls=[tool_call("f") | {"type": "other"}])),
         (VLLM, chat(tool_calls=[tool_call(None)])),
         (VLLM, chat(tool_calls=[tool_call("f") | {"function": {}}])),
@@ -349,7 +357,7 @@ def test_ones_own_server_is_told_each_calls_episode_and_purpose(model, serve, se
     assert len(server.requests) == sent, "neither header is part of a key"
 
 
-@pytest.mark.parametrize(("model", "variable"), [("gpt-4.1", "OPENAI_BASE_URL"), (HAIKU, "ANTHROPIC_API_BASE")])
+@pytest.mark.parametrize(("model", "variable"), [("gpt-5.4", "OPENAI_BASE_URL"), (HAIKU, "ANTHROPIC_API_BASE")])
 def test_a_model_with_no_api_base_is_sent_neither_header(model, variable, serve, settings, tmp_path, monkeypatch):
     monkeypatch.setenv(variable, (server := serve(native)).url)
     Model(settings(model, None), Store(tmp_path), Budget(Ledger(tmp_path), None)).complete(
