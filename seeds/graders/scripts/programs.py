@@ -1,10 +1,11 @@
-"""Runs an answer's code, in a sandbox. Each function returns a result and its reason."""
+"""Runs one reading of an answer's code, in a sandbox. Each function returns a result and its reason."""
 
 from __future__ import annotations
+import __future__
 
-import ast
 import contextlib
 import importlib
+import io
 import math
 import os
 import re
@@ -12,7 +13,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import textwrap
 import unittest
 from pathlib import Path
 from typing import Any
@@ -21,63 +21,47 @@ from typing import Any
 NOT_ITS_FAULT = re.compile(r"^(?:ModuleNotFoundError|MemoryError)\b", re.MULTILINE)
 
 
-def _blocks(answer: str) -> list[str]:
-    return re.findall(r"```[^\n`]*\n(.*?)(?:```|\Z)", answer, re.DOTALL) or [answer]
-
-
-def _compiles(code: str) -> bool:
-    try:
-        compile(code, "answer.py", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError):
-        return False
-    return True
-
-
-def _without_prose(text: str) -> str:
-    start = re.search(r"^(?:import|from|def|class) ", text, re.MULTILINE)
-    lines = text[start.start() if start else 0 :].splitlines()
-    prose = [n for n, line in enumerate(lines) if re.match(r"[A-Z][a-z']* \w+ \w", line)]
-    options = [text, textwrap.dedent(text), *("\n".join(lines[:end]) for end in [len(lines), *prose])]
-    return next(filter(_compiles, options), text)
-
-
-def _python(answer: str, head: str, name: str) -> list[str]:
-    """The last block that defines the function, after what the other blocks import and define."""
-    blocks = [_without_prose(block) for block in _blocks(answer)]
-    main = next((block for block in reversed(blocks) if re.search(rf"^(?:def {name}\b|{name} =)", block, re.M)), None)
-    if main is None:
-        body = _blocks(answer)[-1]
-        bodies = [f"{head}\n{each}" for each in (f"    {body.lstrip()}", textwrap.indent(body, "    "))]
-        return [next(filter(_compiles, bodies), body)]
-    kinds = ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef
-    others = [node for block in blocks if block is not main and _compiles(block) for node in ast.parse(block).body]
-    return [*(ast.unparse(node) for node in others if isinstance(node, kinds)), main]
-
-
 def _module(name: str) -> Any:
     os.chdir(tempfile.mkdtemp())
+    sys.stdin, sys.argv = io.StringIO(), ["answer.py"]
     sys.modules[name] = type(sys)(name)
     return sys.modules[name]
 
 
-def _run(code: str, module: Any) -> None:
-    exec(compile(code, "answer.py", "exec", dont_inherit=True), module.__dict__)
+def _run(code: str, module: Any, flags: int = 0) -> None:
+    exec(compile(code, "answer.py", "exec", flags, dont_inherit=True), module.__dict__)
 
 
 def _broke(reason: str) -> tuple[str, str]:
     return "error" if NOT_ITS_FAULT.search(reason) else "fail", reason[-400:]
 
 
-def function(answer: str, head: str, name: str, tests: str, style: str) -> tuple[str, str]:
+def function(statements: list[str], head: str, name: str, tests: str, style: str) -> tuple[str, str]:
     """`head` is the imports and the signature. The tests define either `check` or a unittest class `TestCases`."""
     module = _module("solution")
+    lazy = any(re.match(r"from __future__ import .*annotations", code) for code in statements)
     try:
         _run(f"{head}\n    pass", module)
-        *helpers, main = _python(answer, head, name)
-        for code in helpers:
-            with contextlib.suppress(Exception):  # An example of use may import a file that does not exist.
-                _run(code, module)
-        _run(main, module)
+    except BaseException as error:
+        return "error", f"the task's own code raised {error!r:.300}"
+    stub, raised = getattr(module, name), []
+    for code in statements:
+        try:
+            _run(code, module, __future__.annotations.compiler_flag * lazy)
+        except BaseException as error:  # An example beside the function may do anything, and the tests decide.
+            raised.append((code, why := f"{type(error).__name__}: {error}"))
+            # What parsed on the host and does not here is written for a later Python.
+            if isinstance(error, ModuleNotFoundError | SyntaxError) and getattr(module, name, None) is stub:
+                return "error", why[-400:]
+    result, reason = _test(module, name, tests, style)
+    # A name is missing because the statement that would have bound it raised, and that is then the reason.
+    missing = re.findall(r"name '(\w+)' is not defined", reason) + [name] * (getattr(module, name, None) is stub)
+    causes = [why for code, why in raised if set(missing) & set(re.findall(r"\w+", code))]
+    return min(map(_broke, causes)) if result == "fail" and causes else (result, reason)
+
+
+def _test(module: Any, name: str, tests: str, style: str) -> tuple[str, str]:
+    try:
         _run(tests, module)
         if style == "check":
             module.check(getattr(module, name))
@@ -91,17 +75,22 @@ def function(answer: str, head: str, name: str, tests: str, style: str) -> tuple
     return ("pass", "") if result.testsRun > len(result.skipped) else ("error", "no test ran")
 
 
-def chart(answer: str, table: str) -> tuple[str, Any]:
+def chart(program: list[str], table: str) -> tuple[str, Any]:
     """Draws the chart. If that works, the result is `drawn`, with the values of each kind of mark."""
     pyplot: Any = importlib.import_module("matplotlib.pyplot")
     pyplot.show = pyplot.close = pyplot.clf = lambda *args, **kwargs: None
     module = _module("__main__")
     Path("table.csv").write_text(table, encoding="utf-8")
-    blocks = _blocks(answer)
     try:
-        _run(_without_prose(next((block for block in reversed(blocks) if "import" in block), blocks[-1])), module)
+        _run("\n".join(program), module)
     except BaseException as error:
-        return _broke(f"{type(error).__name__}: {error}")
+        if not any(pyplot.figure(number).axes for number in pyplot.get_fignums()):
+            return _broke(f"{type(error).__name__}: {error}")
+        # It may have drawn all, and only tripped on saving the picture.
+        if isinstance(error, OSError):
+            return "error", f"it drew a chart, and then raised {error!r:.300}"
+        if not isinstance(error, SystemExit) or error.code:
+            return _broke(f"{type(error).__name__}: {error}")
     marks: dict[str, list[Any]] = {"bars": [], "lines": [], "points": [], "shares": []}
     for axes in (axes for number in pyplot.get_fignums() for axes in pyplot.figure(number).axes):
         marks["bars"] += [value for bars in axes.containers for value in getattr(bars, "datavalues", [])]
@@ -123,10 +112,9 @@ def _same_token(given: str, wanted: str) -> str:
     return "fail"
 
 
-def contest(answer: str, tests: list[list[str]], seconds: float) -> tuple[str, str]:
+def contest(program: list[str], tests: list[list[str]], seconds: float) -> tuple[str, str]:
     """Compiles C++, and compares what it prints for each input, token by token."""
-    blocks = _blocks(answer)
-    Path("main.cpp").write_text(next((each for each in reversed(blocks) if "main" in each), blocks[-1]), "utf-8")
+    Path("main.cpp").write_text("\n".join(program), "utf-8")
     built = subprocess.run(["g++", "-O2", "-std=gnu++20", "main.cpp", "-o", "main"], capture_output=True)
     if built.returncode:
         log = built.stderr.decode(errors="replace")
