@@ -1,5 +1,7 @@
-"""Writing a file all at once, locking a folder, and the folder for what is cached."""
+"""Writing a file or a folder all at once, locking a folder, and the folder for what is cached."""
 
+import ctypes
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
@@ -9,6 +11,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from .errors import InputError
+
+_AT_FDCWD = -100
+_EXCHANGE = 2
+"""RENAME_EXCHANGE on Linux, and RENAME_SWAP on macOS."""
 
 
 @contextmanager
@@ -28,6 +34,23 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, data: bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(data)
+
+
+def exchange(one: Path, other: Path) -> bool:
+    """Swap two folders in one step. False, with nothing changed, where the file system cannot, as with NFS."""
+    libc, (first, second) = ctypes.CDLL(None), map(os.fsencode, (one, other))
+    if hasattr(libc, "renameat2"):
+        return libc.renameat2(_AT_FDCWD, first, _AT_FDCWD, second, _EXCHANGE) == 0
+    return hasattr(libc, "renamex_np") and libc.renamex_np(first, second, _EXCHANGE) == 0
+
+
+def hash_of(path: Path) -> str | None:
+    """The SHA-256 of a file, or None if there is none."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except (FileNotFoundError, IsADirectoryError):
+        return None
 
 
 @contextmanager

@@ -1,23 +1,26 @@
 """A dataset's folder: its manifest, and reading what lies in it."""
 
 import hashlib
+import json
 import os
 import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import dropwhile, islice
 from pathlib import Path
+from typing import Self
 
 from pydantic import ValidationError
 
 from ..agents.system import SNAPSHOT, System
-from ..core.errors import InputError
+from ..core.errors import InputError, log
 from ..core.files import cache_dir
 from ..core.records import Record
-from ..core.store import Store
+from ..core.store import DamagedFile, Store
 from ..core.text import Json
 from ..injector.attempt_record import Attempt
 from ..injector.scheduling.job_results import JobResults
@@ -25,8 +28,9 @@ from ..injector.scheduling.run_plan import RunPlan
 from ..models.spend.ledger import Ledger
 from ..seeds.collect import Seed
 from ..taxonomy.modes import Taxonomy
-from .funnel import Funnel, funnel_of
-from .parquet_files import from_plain, read_plain
+from .funnel import Funnel, funnel_of, with_earlier_rows
+from .parquet_files import SHARD_GLOB, from_plain, is_shard, read_plain, shard_names, split_in
+from .publishing.publication import STAGE, Publication
 from .schema import Trace
 
 PACKED_STORE = "store.zip"
@@ -45,6 +49,12 @@ class Manifest(Record):
     funnel: Funnel
     index: str
     """The blob that lists the published attempts."""
+
+    @classmethod
+    def from_text(cls, text: str, path: Path) -> Self:
+        """A copy of the file at `path`."""
+        value = json.loads(text)
+        return cls.model_validate(cls.stored_format.upgrade(value, value.pop("format"), path))
 
 
 class TraceIndex(Record):
@@ -74,15 +84,35 @@ class Dataset:
 
     @cached_property
     def manifest(self) -> Manifest:
+        """The one that describes data/, also where a kill came between the two."""
         path = self.out / "manifest.json"
-        if not path.is_file():
-            raise InputError(
-                f"{self.out} holds no dataset. Name a recipe's `out`, or its export as `--format parquet`."
-            )
-        try:
+        if self._pending:
+            return Manifest.from_text(self._pending.manifest, path)
+        with suppress(OSError, ValueError, KeyError, TypeError):
             return Manifest.from_file(path)
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{path} is damaged. Run `warmstart generate` again, which writes it anew.") from None
+        fault = f"{path} is {'damaged' if path.exists() else 'missing'}."
+        # A copy's store is that of the folder which it came from, and may describe other rows.
+        if not (self.out / PACKED_STORE).exists() and (last := Publication.last(self.store)):
+            log.warning(f"{fault} The store's copy is read in its place, and `warmstart generate` writes it anew.")
+            return Manifest.from_text(last.manifest, path)
+        if path.exists() or (self.out / PACKED_STORE).exists() or any(self.out.glob(f"data/{SHARD_GLOB}")):
+            raise DamagedFile(f"{fault} Run `warmstart generate` again, which writes it anew.")
+        raise InputError(f"{self.out} holds no dataset. Name a recipe's `out`, or its export as `--format parquet`.")
+
+    def find_manifest(self) -> Manifest | None:
+        """As it was published. None if nothing has been, or it is lost. One in a newer format still raises."""
+        if not (self.out / PACKED_STORE).exists() and (last := Publication.last(self.store)):
+            return Manifest.from_text(last.manifest, self.out / "manifest.json")
+        try:
+            return self.manifest if (self.out / "manifest.json").exists() else None
+        except DamagedFile:
+            return None
+
+    @property
+    def has_traces(self) -> bool:
+        """Whether traces were published, even if their shards are damaged. Removing the folder data/ undoes that."""
+        manifest = self.find_manifest()
+        return (self.out / "data").is_dir() and bool(manifest.traces if manifest else self._found_shards())
 
     @cached_property
     def index(self) -> TraceIndex:
@@ -91,29 +121,60 @@ class Dataset:
     def attempt(self, trace_id: str) -> Attempt:
         return self.store.get_record_blob(self.index.attempts[trace_id][1], Attempt)
 
-    def plain_rows(self) -> Iterator[tuple[str, Json]]:
-        """Each row of `data/` with its split."""
-        self.manifest  # noqa: B018 (it must be a dataset, in a format that we read)
-        for path in sorted((self.out / "data").glob("*.parquet")):
-            yield from ((path.stem.rpartition("-")[0], row) for row in read_plain(path))
+    def shards(self) -> list[Path]:
+        """The files that should hold the traces, whether or not they are there. A user's own are not among them."""
+        manifest = self.manifest
+        folder = self.out / (f"{STAGE}/data" if self._pending and not (self.out / "data").exists() else "data")
+        splits = {*manifest.traces, *manifest.recipe.get("splits", ())}
+        found = (path for path in self._found_shards() if not splits or split_in(path) in splits)
+        return sorted({*found, *(folder / name for name in shard_names(manifest.traces))})
+
+    def plain_rows(self, on_damage: Callable[[Path, DamagedFile], None] | None = None) -> Iterator[tuple[str, Json]]:
+        """Each row of `data/` with its split. A shard that cannot be read goes to `on_damage`, or else raises."""
+        return _rows_of(self.shards(), on_damage)
+
+    def whole_rows(self) -> Iterator[tuple[str, Json]]:
+        """Those that can still be read, with or without a manifest."""
+        return _rows_of(self._found_shards(), lambda path, error: None)
 
     def traces(self) -> Iterator[tuple[str, Trace]]:
         return ((split, _trace(row)) for split, row in self.plain_rows())
 
     def find(self, start: str) -> tuple[Trace, list[str]]:
         """The first trace whose id starts so, and the ids of the next few."""
-        rows = dropwhile(lambda row: not row["id"].startswith(start), (row for _, row in self.plain_rows()))
-        if (row := next(rows, None)) is None:
+        damage: list[str] = []
+        rows = (row for _, row in self.plain_rows(lambda _, error: damage.append(str(error))))
+        found = list(islice(dropwhile(lambda row: not row["id"].startswith(start), rows), 5))
+        if not found:
             which = f"no trace whose id starts with {start!r}" if start else "no traces"
-            raise InputError(f"{self.out} holds {which}. `warmstart status` shows what became of the attempts.")
-        return _trace(row), [other["id"] for other in islice(rows, 4)]
+            why = " ".join(damage) or "`warmstart status` shows what became of the attempts."
+            raise InputError(f"{self.out} holds {which}. {why}")
+        for message in damage:
+            log.warning(message)
+        return _trace(found[0]), [other["id"] for other in found[1:]]
 
     def funnel(self) -> Funnel:
         """As the store has it now, which may be ahead of the shards."""
-        plan = RunPlan.load(self.store)
-        results = JobResults(self.store, plan.keys)
-        history = results.history()
-        return funnel_of(history, plan.scheduler(results, history), Ledger(self.store.root))
+        try:
+            plan = RunPlan.load(self.store)
+            results, ledger = JobResults(self.store, plan.keys), Ledger(self.store.root)
+            history = results.history()
+            scheduler = plan.scheduler(results, history)
+        except InputError as error:
+            lost = isinstance(error, DamagedFile) or RunPlan.find(self.store) is None
+            if not (lost and (self.out / "manifest.json").exists()):
+                raise
+            fault = error if isinstance(error, DamagedFile) else f"{self.store.root / 'campaign'} is missing or empty."
+            log.warning(f"{fault} These are the figures of manifest.json, from when `generate` last ended.")
+            return self.manifest.funnel
+        for path in ledger.damaged_files():
+            log.warning(f"{path} is missing or damaged, so its spare is read. `warmstart generate` restores it.")
+        funnel, chosen = funnel_of(history, scheduler, ledger), scheduler.counts.chosen()
+        with suppress(InputError):
+            if self.has_traces:
+                uncounted = self.index.attempts.keys() - {history.attempts[job].id for job in chosen}
+                return with_earlier_rows(funnel, [*map(self.attempt, uncounted)])
+        return funnel
 
     def system_folder(self, name: str, key: str) -> Path:
         return self.out / "cards" / "systems" / f"{name}-{key[:8]}"
@@ -130,14 +191,33 @@ class Dataset:
         """The copy that was stored when the seed was made."""
         return System.load(self.system_folder(seed.system, seed.system_key) / SNAPSHOT)
 
+    @cached_property
+    def _pending(self) -> Publication | None:
+        """A publication that has not gone through yet, if its traces are those that a reader finds."""
+        pending = Publication.pending(self.out)
+        return pending if pending and not ((self.out / "data").exists() and pending.changes(self.out, "data")) else None
+
+    def _found_shards(self) -> list[Path]:
+        return sorted(filter(is_shard, self.out.glob(f"data/{SHARD_GLOB}")))
+
+
+def _rows_of(shards: list[Path], on_damage: Callable[[Path, DamagedFile], None] | None) -> Iterator[tuple[str, Json]]:
+    for path in shards:
+        try:
+            yield from ((split_in(path), row) for row in read_plain(path))
+        except DamagedFile as error:
+            if on_damage is None:
+                raise
+            on_damage(path, error)
+
 
 def _unpack(packed: Path, root: Path) -> None:
     root.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=root.parent, prefix=".") as scratch:
         try:
             shutil.unpack_archive(packed, whole := Path(scratch) / "store")
-        except (shutil.ReadError, zipfile.BadZipFile, zlib.error):
-            raise InputError(f"{packed} is damaged. Download it again.") from None
+        except (shutil.ReadError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError):
+            raise DamagedFile(f"{packed} is damaged. Download it again.") from None
         whole.rename(root)
 
 

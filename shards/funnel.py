@@ -1,7 +1,7 @@
 """The funnel: what became of every seed and attempt, and what it cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from ..core.records import Record
@@ -115,6 +115,18 @@ def funnel_of(history: JobHistory, scheduler: Scheduler, ledger: Ledger) -> Funn
     )
 
 
+def with_earlier_rows(funnel: Funnel, earlier: Collection[Attempt]) -> Funnel:
+    """With a warning of the rows in data/ that the funnel does not count."""
+    if not earlier:
+        return funnel
+    warnings = [
+        f"data/ also holds {len(earlier)} trace(s) that were published under an earlier recipe. They stay until they "
+        "are checked under this one, or others take their place. To drop them, lower `traces`.",
+        *_gated_warnings(earlier),
+    ]
+    return funnel.model_copy(update={"warnings": list(dict.fromkeys([*funnel.warnings, *warnings]))})
+
+
 def _in_order(outcomes: list[str]) -> dict[str, int]:
     counts = Counter(outcomes)
     return {name: counts[name] for name in OUTCOMES if counts[name]}
@@ -190,5 +202,9 @@ def _caveats(chosen: list[Attempt]) -> Iterator[str]:
         yield f"In {equal} trace(s) the rollouts were the same word for word, so they are no more evidence than one."
     if (tasks := len({attempt.seed.task for attempt in chosen})) < FEW_TASKS <= len(chosen) / 2:
         yield f"The traces come from {tasks} task(s), too few for `audit` to probe. Lower `attempts_per_seed` for more."
-    if private := sorted({attempt.seed.benchmark for attempt in chosen if not attempt.seed.shareable}):
+    yield from _gated_warnings(chosen)
+
+
+def _gated_warnings(published: Collection[Attempt]) -> Iterator[str]:
+    if private := sorted({attempt.seed.benchmark for attempt in published if not attempt.seed.shareable}):
         yield f"Do not publish this dataset as it is: {', '.join(private)} forbids resharing (see `shareable`)."

@@ -1,7 +1,8 @@
 """Typed rows to Parquet shards and back, always under the declared schema."""
 
 import json
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, count, islice
 from pathlib import Path
@@ -10,15 +11,16 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..core.errors import InputError
 from ..core.files import replacing
 from ..core.records import Record
+from ..core.store import DamagedFile
 from ..core.text import Json
 from .arrow_schema import FORMAT_KEY, IMAGE, SCHEMAS
 from .schema import Trace
 
 R = TypeVar("R", bound=Record)
 
+SHARD_GLOB = f"*-{'[0-9]' * 5}.parquet"
 SHARD_ROWS = 1000
 GROUP_ROWS = 50
 """Rows that are held in memory at once."""
@@ -33,11 +35,35 @@ def write_shards(folder: Path, split: str, shape: type[R], rows: Iterable[R]) ->
         if (first := next(left, None)) is None:
             break
         shard = chain([first], islice(left, SHARD_ROWS - 1))
-        paths.append(folder / f"{split}-{number:05d}.parquet")
-        with replacing(paths[-1]) as scratch, pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
+        paths.append(folder / shard_name(split, number))
+        with (
+            replacing(paths[-1]) as scratch,
+            pq.ParquetWriter(scratch, schema, compression="zstd", write_page_checksum=True) as writer,
+        ):
             while group := [to_plain(row) for row in islice(shard, GROUP_ROWS)]:
                 writer.write_table(pa.Table.from_pylist(group, schema))
     return paths
+
+
+def shard_name(split: str, number: int) -> str:
+    return f"{split}-{number:05d}.parquet"
+
+
+def shard_names(rows: Mapping[str, int]) -> list[str]:
+    """The files that hold this many rows of each split."""
+    return [shard_name(split, n) for split, total in rows.items() for n in range(math.ceil(total / SHARD_ROWS))]
+
+
+def split_in(shard: Path) -> str:
+    return shard.stem.rpartition("-")[0]
+
+
+def is_shard(path: Path) -> bool:
+    """Whether it has the name and the mark of a file that `write_shards` wrote. A user's own has not."""
+    try:
+        return path.match(SHARD_GLOB) and FORMAT_KEY in (pq.read_schema(path).metadata or {})
+    except (pa.ArrowException, OSError, ValueError):
+        return False
 
 
 def read_plain(path: Path) -> Iterator[Json]:
@@ -55,7 +81,7 @@ def count_rows(path: Path) -> int:
 
 def read_plain_row(path: Path, number: int) -> Json:
     """One trace, at the cost of its group."""
-    with pq.ParquetFile(path) as file:
+    with _opened(path) as file:
         for group in range(file.num_row_groups):
             if number < (rows := file.metadata.row_group(group).num_rows):
                 (row,) = file.read_row_group(group).slice(number, 1).to_pylist()
@@ -67,10 +93,11 @@ def read_plain_row(path: Path, number: int) -> Json:
 @contextmanager
 def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path) as file:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
             yield file
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} is not a whole Parquet file ({error}). Run `warmstart generate` again.") from None
+    except (pa.ArrowException, OSError, ValueError) as error:
+        fault = f"is not a whole Parquet file ({str(error).strip()})" if path.exists() else "is missing"
+        raise DamagedFile(f"{path} {fault}. Run `warmstart generate` again, which writes it anew.") from None
 
 
 def _version_of(file: pq.ParquetFile) -> int:

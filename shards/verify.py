@@ -1,7 +1,7 @@
 """Run each published trace again from its tape, with no model, and compare the result with its row."""
 
 import glob
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -14,12 +14,14 @@ from ..agents.replay import replay
 from ..agents.steps import step_calls
 from ..agents.system import System
 from ..agents.tape import Drift, Tape, first_difference
-from ..core.errors import InputError, Unavailable
+from ..core.errors import InputError, Unavailable, log
 from ..core.progress import progress_log
 from ..core.records import Record, digest
+from ..core.store import DamagedFile, Store
 from ..core.text import Json
 from ..injector.attempt_record import Attempt
 from ..models.model import Scope
+from ..models.spend.ledger import Ledger
 from ..sandbox.choose_engine import SandboxKind, make_sandbox
 from ..sandbox.program import Sandbox
 from ..seeds.collect import Seed
@@ -27,7 +29,8 @@ from ..seeds.graders.grader import Grader
 from ..seeds.source_runner import load_episode
 from ..seeds.task import Task
 from .dataset import Dataset
-from .parquet_files import to_plain
+from .parquet_files import split_in, to_plain
+from .publishing.saved_cards import changed_cards
 from .rows import trace_row
 
 
@@ -71,6 +74,9 @@ def verify(
     for each in verifier.check_all(concurrency):
         checked.append(each)
         progress_log.debug(f"Ran {len(checked)} of {len(dataset.index.attempts)} traces")
+    for path in (*dataset.store.damaged_files(), *Ledger(dataset.store.root).damaged_files()):
+        if not any(str(path) in (each.problem or "") for each in checked):
+            log.warning(f"{path} is missing or damaged. No trace needs it, and `warmstart generate` mends it.")
     failed, by_model = [each for each in checked if each.problem], sum(not each.regraded for each in checked)
     return Verification(rows=len(checked), verified=len(checked) - len(failed), failed=failed, graded_by_model=by_model)
 
@@ -96,18 +102,25 @@ class Verifier:
     def __init__(self, dataset: Dataset, sandbox: Sandbox, *, trust: bool, data: Path | None = None) -> None:
         """Unless the dataset is trusted, its own grader runs in the sandbox too. `data` holds the attachments."""
         self._dataset, self._sandbox, self._trust, self._data = dataset, sandbox, trust, data
+        # What is verified is the dataset as it lies, so a file's spare does not stand in for it.
+        self._store = Store(dataset.store.root, use_spares=False)
         self._find = cache(self._find_attachment)
 
     def check_all(self, concurrency: int) -> Iterator[RowCheck]:
         seen: Counter[str] = Counter()
-        rows = self._dataset.plain_rows()
+        damage: defaultdict[str, str] = defaultdict(str)
+
+        def note(path: Path, error: DamagedFile) -> None:
+            damage[split_in(path)] += f" {error}"
+
+        index, rows = self._dataset.index.attempts, self._dataset.plain_rows(note)
         with ThreadPoolExecutor(concurrency) as pool:
             while batch := list(islice(rows, concurrency * 8)):
                 for checked in pool.map(lambda pair: self._check(*pair), batch):
                     seen[checked.id] += 1
                     yield checked if seen[checked.id] == 1 else RowCheck(id=checked.id, problem="the row is repeated.")
-        for missing in self._dataset.index.attempts.keys() - seen.keys():
-            yield RowCheck(id=missing, problem="the row is missing from data/.")
+        for missing in sorted(index.keys() - seen.keys()):
+            yield RowCheck(id=missing, problem=f"the row is missing from data/.{damage[index[missing][0]]}")
 
     def _check(self, split: str, row: Json) -> RowCheck:
         trace_id = str(row.get("id"))
@@ -116,7 +129,8 @@ class Verifier:
         if split != (own := self._dataset.index.attempts[trace_id][0]):
             return RowCheck(id=trace_id, problem=f"the row is in the split {split}, and belongs in {own}.")
         try:
-            return RowCheck(id=trace_id, problem=None, regraded=self._rerun(self._dataset.attempt(trace_id), row))
+            attempt = self._store.get_record_blob(self._dataset.index.attempts[trace_id][1], Attempt)
+            return RowCheck(id=trace_id, problem=None, regraded=self._rerun(attempt, row))
         except _NoAttachment:
             raise
         except (_Mismatch, Drift, InputError, Unavailable) as error:
@@ -125,10 +139,12 @@ class Verifier:
     def _rerun(self, attempt: Attempt, row: Json) -> bool:
         dataset, seed = self._dataset, attempt.seed
         system, task = dataset.system(seed), self._task(seed)
-        grader = Grader.load(dataset.benchmark_folder(seed.benchmark, seed.grader_key))
-        if system.key != seed.system_key or ((grader.own_code or grader.environment) and grader.key != seed.grader_key):
-            raise _Mismatch("the system, the grader or the environment under cards/ is not the one that made it.")
-        passed, failed = (load_episode(dataset.store, key or "") for key in (seed.episode, attempt.rollout))
+        grader = Grader.load(folder := dataset.benchmark_folder(seed.benchmark, seed.grader_key))
+        if system.key != seed.system_key:
+            raise _Mismatch(self._changed("the system", dataset.system_folder(seed.system, seed.system_key)))
+        if (grader.own_code or grader.environment) and grader.key != seed.grader_key:
+            raise _Mismatch(self._changed("the grader or the environment", folder))
+        passed, failed = (load_episode(self._store, key or "") for key in (seed.episode, attempt.rollout))
         _check_prefix(passed, failed, system, attempt.step)
         # The replay must equal the tape but for volatile text, and the row must equal the tape to the letter.
         try:
@@ -146,6 +162,11 @@ class Verifier:
                 self._regrade(grader, task, again, "fail", "its answer")
         return not grader.needs_model
 
+    def _changed(self, what: str, folder: Path) -> str:
+        files = [str(path) for path in changed_cards(self._dataset.out, self._dataset.store) if folder in path.parents]
+        which = f" {', '.join(files)} changed, and `warmstart generate` restores it." if files else ""
+        return f"{what} in {folder} is not the one that made it.{which}"
+
     def _regrade(self, grader: Grader, task: Task, episode: Episode, expected: str, what: str) -> None:
         verdict = grader.grade(
             task,
@@ -162,7 +183,7 @@ class Verifier:
             raise _Mismatch(f"{what} is graded {verdict.result}, not {expected}. {verdict.detail}{hint}")
 
     def _task(self, seed: Seed) -> Task:
-        task = self._dataset.store.require("tasks", seed.task, Task)
+        task = self._store.require("tasks", seed.task, Task)
         if task.key != seed.task:
             raise _Mismatch("its task in the store was edited.")
         found = {name: [*map(self._find, getattr(task.problem, name))] for name in ("files", "images")}

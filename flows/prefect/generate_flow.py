@@ -11,6 +11,7 @@ from typing import Any
 from ...core.errors import Unavailable, WarmstartError, unless_stopped
 from ...core.text import Json
 from ...injector.scheduling.jobs import AttemptJob, Job, SeedJob
+from ...shards.publishing.saved_cards import keep_cards
 from ..do_job import do_job
 from ..recipe import Recipe
 from ..run_loop import Done, RunLoop, open_run
@@ -33,6 +34,8 @@ _LANES: dict[tuple[str, type], queue.SimpleQueue[tuple[Job, Done] | None]] = {}
 @contextmanager
 def registered(run: RunLoop) -> Iterator[str]:
     """Yields the key by which flows and tasks find the run."""
+    # Workers check cards/ against this, and the run has just written to it.
+    keep_cards(run.loaded.dataset.out, run.loaded.dataset.store)
     RUNS[out := str(run.loaded.recipe.out)] = run
     try:
         yield out

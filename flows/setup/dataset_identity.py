@@ -4,17 +4,19 @@ import re
 from collections.abc import Collection
 from typing import Self
 
-from ...core.errors import InputError
+from ...core.errors import InputError, log
 from ...core.migrations import StoredFormat
 from ...core.records import Record, digest
-from ...core.store import Store
+from ...core.store import DamagedFile, Store
 from ...core.text import Json
+from ...models.settings import ModelSettings
 from ...seeds.source_runner import SourceRunner
 from ...shards.dataset import Dataset
 from ...taxonomy.modes import Taxonomy
 from ..recipe import Recipe
 
 _KEY = "0" * 8
+_SETTINGS = ("seed", "forge", "candidates")
 
 
 def _by_kind(old: Json) -> Json:
@@ -47,7 +49,7 @@ class DatasetIdentity(Record):
 
     @classmethod
     def of(cls, recipe: Recipe, runners: Collection[SourceRunner], taxonomy: Taxonomy) -> Self:
-        settings = recipe.model_dump(include={"seed", "forge", "candidates"})
+        settings = recipe.model_dump(include=set(_SETTINGS))
         return cls(
             settings=settings | {"models.injector": recipe.models.injector.identity()},
             speakers={
@@ -61,14 +63,17 @@ class DatasetIdentity(Record):
 
     @classmethod
     def find(cls, store: Store) -> Self | None:
-        return store.get("identity", _KEY, cls)
+        try:
+            return store.get("identity", _KEY, cls)
+        except DamagedFile:
+            return None
 
     def save(self, store: Store) -> None:
         store.put("identity", _KEY, self)
 
     def added_to(self, dataset: Dataset) -> Self:
         """The dataset's identity after this run. Raises InputError if the run would mix two datasets."""
-        old = self.find(dataset.store) if any(dataset.out.glob("data/*.parquet")) else None
+        old = (self.find(dataset.store) or self._as_published(dataset)) if dataset.has_traces else None
         if old is None:
             return self
         changes = [
@@ -83,6 +88,27 @@ class DatasetIdentity(Record):
                 f"{'; '.join(changes[:3])}. Undo the change to add to them, or name a new `out`."
             )
         return self.model_copy(update={kind: getattr(old, kind) | values for kind, values in self})
+
+    def _as_published(self, dataset: Dataset) -> Self:
+        """Where its own record is lost, the manifest and the published attempts still say what the traces rest on."""
+        log.warning(f"{dataset.store.root / 'identity'} has lost its record. It is made again from manifest.json.")
+        recipe, models = dataset.manifest.recipe, dataset.manifest.recipe["models"]
+        seeds = [dataset.attempt(trace_id).seed for trace_id in dataset.index.attempts]
+        systems = {seed.system: seed.system_key for seed in seeds}
+
+        def model(settings: Json) -> Json:
+            return ModelSettings.model_construct(**settings).identity()
+
+        return type(self)(
+            settings={key: recipe[key] for key in _SETTINGS} | {"models.injector": model(models["injector"])},
+            speakers={
+                name: model(models["speakers"].get(name.partition("/")[2]) or models["agent"])
+                for name in self.speakers
+                if name.partition("/")[0] in systems
+            },
+            systems=systems,
+            modes={mode.code: digest(mode) for mode in dataset.index.taxonomy.modes},
+        )
 
 
 _CHANGED = {

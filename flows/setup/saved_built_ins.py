@@ -1,5 +1,7 @@
 """The built-in cards, modes and profiles as an `out` first had them. An upgrade then changes no request of its run."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
 import yaml
@@ -9,11 +11,13 @@ from ...agents.system import SNAPSHOT, System
 from ...core.cards import is_built_in
 from ...core.errors import InputError, log
 from ...core.settings_files import read_yaml, validate_settings
+from ...core.store import DamagedFile
 from ...injector.scheduling.run_plan import RunPlan
 from ...models.spend.ledger import Ledger
 from ...seeds.benchmark import Benchmark, BenchmarkCard
 from ...seeds.source_runner import SourceRunner
 from ...shards.dataset import Dataset
+from ...shards.publishing.saved_cards import restore_cards
 from ...taxonomy.modes import Taxonomy
 from ...taxonomy.profiles import Profile
 from ..recipe import Recipe, SourceSettings
@@ -25,7 +29,12 @@ class SavedBuiltIns:
 
     def __init__(self, dataset: Dataset, ledger: Ledger) -> None:
         self._dataset = dataset
-        self._last = RunPlan.find(dataset.store) if ledger.refresh().total.calls else None
+        self._last: RunPlan | None = None
+        with suppress(DamagedFile):  # The run names the file, once it holds the lock.
+            self._last = RunPlan.find(dataset.store) if ledger.refresh().total.calls else None
+        if self._last and any(name.startswith("benchmark:") for name in self._last.built_in):
+            # A damaged copy would pass for a built-in that has changed, and every seed would be paid for again.
+            restore_cards(dataset.out, dataset.store, "benchmarks")
 
     def names_after(self, recipe: Recipe, cards: list[tuple[Benchmark, System]]) -> list[str]:
         """For `RunPlan.built_in`. A user's own card takes its name off the list."""
@@ -43,7 +52,7 @@ class SavedBuiltIns:
     def profile(self, recipe: Recipe, source: SourceSettings, runner: SourceRunner) -> Profile | None:
         """The source's last profile, if that was a built-in one, and the user has changed nothing that chose it."""
         last, benchmark = self._last, runner.benchmark
-        copies = self._dataset.saved_benchmark_cards(benchmark.name)
+        copies = self._copies(benchmark.name)
         if (
             not (last and copies and runner.name in last.profiles)
             or recipe.profile
@@ -78,7 +87,7 @@ class SavedBuiltIns:
     def benchmark(self, source: SourceSettings) -> Benchmark:
         """What the agent meets is the saved card's: its question and its environment. The grader is today's."""
         today = Benchmark.load(path := source.card("benchmark"), source.data)
-        copies = self._dataset.saved_benchmark_cards(today.name)
+        copies = self._copies(today.name)
         if not self._was_used("benchmark", source) or not copies:
             return today
         question, now = read_yaml(copies[-1]).get("question"), today.grader.environment
@@ -90,6 +99,14 @@ class SavedBuiltIns:
         saved = Benchmark(validate_settings(BenchmarkCard, written, path), today.path, source.data, then)
         saved.card_file = yaml.safe_dump(written, sort_keys=False).encode()
         return saved
+
+    def _copies(self, benchmark: str) -> list[Path]:
+        """Its saved cards, without any that has no question left. Those are written again when the run is saved."""
+        whole = []
+        for path in self._dataset.saved_benchmark_cards(benchmark):
+            with suppress(InputError):
+                whole += [path] if {"name", "question"} <= read_yaml(path).keys() else []
+        return whole
 
     def _was_used(self, kind: Literal["benchmark", "system"], source: SourceSettings) -> bool:
         return self._last is not None and f"{kind}:{getattr(source, kind)}" in self._last.built_in

@@ -1,15 +1,20 @@
-"""What has been spent: an append-only file, in which each call is first reserved and then settled."""
+"""What has been spent: an append-only file, in which each call is first reserved and then settled.
+
+Each line has a checksum and also goes to a spare file, so that damage to either cannot give the budget back.
+"""
 
 import json
 import threading
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
+from ...core.errors import log
 from ...core.migrations import StoredFormat
-from ...core.records import Record
+from ...core.records import Record, digest_bytes
 
 LINE_FORMAT = StoredFormat()
 
@@ -71,34 +76,89 @@ class Ledger:
         self.open: dict[str, Reservation] = {}
         self.writing = FileLock(folder / "locks" / "ledger")
         self.reading = threading.RLock()
-        self._path = folder / "ledger.jsonl"
-        self._offset = 0
+        self._main, self._spare = _LedgerFile(folder / "ledger.jsonl"), _LedgerFile(folder / ".ledger.jsonl.spare")
+        self._entered: set[str] = set()
 
-    def append(self, entry: Reservation | Settlement) -> None:
-        line = json.dumps({"format": LINE_FORMAT.version, **entry.model_dump()})
+    def append(self, *entries: Reservation | Settlement) -> None:
         # Threads queue at their own lock first, since the file's is polled.
-        with self.reading, self.writing, self._path.open("a", encoding="utf-8") as file:
-            # The leading line break closes a line that a kill or a full disk left torn.
-            file.write(f"\n{line}\n")
+        with self.reading, self.writing:
+            self._main.append(entries)
+            self._spare.append(entries)
 
     def refresh(self) -> "Ledger":
-        if not self._path.exists():
-            return self
-        with self.reading, self._path.open("rb") as file:
-            file.seek(self._offset)
-            for line in file:
-                if not line.endswith(b"\n"):
-                    break
-                self._offset += len(line)
-                if line.endswith(b"}\n"):
-                    self._enter(json.loads(line))
+        with self.reading:
+            entries = [*self._spare.new_entries(), *self._main.new_entries()]
+            for entry in entries:
+                if isinstance(entry, Reservation) and entry.call not in self._entered:
+                    self._entered.add(entry.call)
+                    self.open[entry.call] = entry
+            # Afterwards, since one file may hold the settlement of a reservation that only the other has.
+            for entry in entries:
+                if isinstance(entry, Settlement) and (reservation := self.open.pop(entry.call, None)):
+                    self.total.add(entry)
+                    self.accounts[reservation.account].add(entry)
         return self
 
-    def _enter(self, entry: dict) -> None:
-        entry = LINE_FORMAT.upgrade(entry, entry.pop("format"), self._path)
-        if "worst" in entry:
-            self.open[entry["call"]] = Reservation(**entry)
-        elif reservation := self.open.pop(entry["call"], None):
-            settled = Settlement(**entry)
-            self.total.add(settled)
-            self.accounts[reservation.account].add(settled)
+    def damaged_files(self) -> list[Path]:
+        """The spare is written last and read first, so a whole ledger never lacks a line of it."""
+        return [self._main.path] if self._lacking()[self._main] else []
+
+    def mend(self) -> None:
+        """Give each of the two files the lines that only the other has."""
+        with self.reading, self.writing:
+            for file, entries in self._lacking().items():
+                if entries:
+                    file.append(entries)
+                if entries and file is self._main:
+                    log.warning(f"{file.path} was missing or damaged, and has been restored from its spare.")
+
+    def _lacking(self) -> dict["_LedgerFile", list[Reservation | Settlement]]:
+        spare, main = (
+            {(type(entry), entry.call): entry for entry in _LedgerFile(file.path).new_entries()}
+            for file in (self._spare, self._main)
+        )
+        return {
+            self._main: [entry for key, entry in spare.items() if key not in main],
+            self._spare: [entry for key, entry in main.items() if key not in spare],
+        }
+
+
+class _LedgerFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._offset = 0
+
+    def append(self, entries: Iterable[Reservation | Settlement]) -> None:
+        with self.path.open("a", encoding="utf-8") as file:
+            for entry in entries:
+                fields = {"format": LINE_FORMAT.version, **entry.model_dump()}
+                # The leading line break closes a line that a kill or a full disk left torn.
+                file.write(f"\n{json.dumps(fields | {'check': _checksum(fields)})}\n")
+
+    def new_entries(self) -> list[Reservation | Settlement]:
+        """Those since the last call. A torn or damaged line is passed over."""
+        entries = []
+        if self.path.exists():
+            with self.path.open("rb") as file:
+                file.seek(self._offset)
+                for line in file:
+                    if not line.endswith(b"\n"):
+                        break
+                    self._offset += len(line)
+                    if line.endswith(b"}\n") and (entry := self._entry(line)):
+                        entries.append(entry)
+        return entries
+
+    def _entry(self, line: bytes) -> Reservation | Settlement | None:
+        try:
+            fields = json.loads(line)
+            if (check := fields.pop("check", None)) and check != _checksum(fields):  # Earlier releases wrote none.
+                return None
+            fields = LINE_FORMAT.upgrade(fields, fields.pop("format"), self.path)
+            return Reservation(**fields) if "worst" in fields else Settlement(**fields)
+        except (ValueError, KeyError):
+            return None
+
+
+def _checksum(fields: dict) -> str:
+    return digest_bytes(json.dumps(fields).encode())[:8]

@@ -1,66 +1,85 @@
 """The dataset card, whose header tells `datasets` where the shards are."""
 
-import hashlib
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import yaml
 
+from ...core.files import hash_of
 from ...core.records import digest
 from ...core.text import Json, render
 from ...injector.outcomes import OUTCOMES
-from ...injector.scheduling.run_plan import RunPlan
-from ...seeds.source_runner import SourceRunner
+from ...seeds.benchmark import BenchmarkCard
+from ...taxonomy.modes import Taxonomy
 from ..dataset import Manifest
+from ..parquet_files import SHARD_GLOB, split_in
 
-_CONFIGS = {"default": "data", "seeds": "seeds", "attempts": "attempts"}
+CONFIGS = {"default": "data", "seeds": "seeds", "attempts": "attempts"}
 _BODY = Path(__file__).parents[1] / "templates" / "dataset_card.jinja"
 
 
 def header(folder: Path) -> str:
     """For the shards that lie in `folder`."""
-    configs = [_config(name, folder / part) for name, part in _CONFIGS.items() if any(folder.glob(f"{part}/*.parquet"))]
-    if not any(folder.glob("data/*.parquet")):
-        # It matches nothing, so that seeds are never loaded as traces. It is last, since the first must have files.
-        configs.append({"config_name": "default", "data_files": "data/*.parquet"})
+    return header_with(configs(shards_in(folder)))
+
+
+def header_with(configs: list[Json]) -> str:
     written = {"tags": ["agents", "failure-attribution", "warmstart"], "configs": configs}
     return f"---\n{yaml.safe_dump(written, sort_keys=False)}---\n"
 
 
-def body(manifest: Manifest, plan: RunPlan, runners: Mapping[str, SourceRunner]) -> str:
+def shards_in(folder: Path) -> dict[str, str]:
+    """Each one's SHA-256, by its path."""
+    paths = sorted(path for table in CONFIGS.values() for path in folder.glob(f"{table}/{SHARD_GLOB}"))
+    return {path.relative_to(folder).as_posix(): hash_of(path) or "" for path in paths}
+
+
+def configs(shards: Mapping[str, str], within: str = "") -> list[Json]:
+    """They name each shard, so that a user's file is not loaded as one, and a missing one is noticed."""
+    found = []
+    for config, table in CONFIGS.items():
+        if names := [name for name in shards if name.startswith(f"{table}/")]:
+            files = [
+                {"split": split, "path": [within + name for name in names if split_in(Path(name)) == split]}
+                for split in sorted({split_in(Path(name)) for name in names})
+            ]
+            # `datasets` caches a local folder by its name and this header alone, and would go on serving old rows.
+            contents = digest([shards[name] for name in names])[:16]
+            found.append({"config_name": config, "description": f"contents {contents}", "data_files": files})
+    if not any(name.startswith("data/") for name in shards):
+        # It matches nothing, so that seeds are never loaded as traces. It is last, since the first must have files.
+        found.append({"config_name": "default", "data_files": f"{within}data/train{SHARD_GLOB[1:]}"})
+    return found
+
+
+def body(manifest: Manifest, taxonomy: Taxonomy, benchmarks: Iterable[BenchmarkCard]) -> str:
+    rows = sum(manifest.traces.values())
     text = render(
         _BODY,
         manifest=manifest,
         funnel=manifest.funnel,
+        rows=rows,
+        earlier=max(rows - manifest.funnel.traces, 0),
         outcomes=OUTCOMES,
         recipe=yaml.safe_dump(_for_readers(manifest.recipe), sort_keys=False).strip(),
         models=_for_readers(manifest.recipe["models"]),
-        evidence=plan.evidence,
-        benchmarks={runner.benchmark.name: runner.benchmark.card for runner in runners.values()}.values(),
-        mode_names={mode.code: mode.name for mode in plan.taxonomy.modes},
+        evidence=manifest.recipe["evidence"],
+        benchmarks=benchmarks,
+        mode_names={mode.code: mode.name for mode in taxonomy.modes},
         cell=lambda text: " ".join(str(text).split()).replace("|", "\\|").replace("<", "&lt;"),
     )
     return f"\n{text}\n"
 
 
+def split_card(text: str) -> tuple[str | None, str]:
+    """The YAML between a card's first two rules, if it starts with one, and the text under it."""
+    found = re.match(r"\s*---[ \t]*\n(.*?)^---[ \t]*(?:\n|\Z)", text, re.DOTALL | re.MULTILINE)
+    return (found[1], text[found.end() :]) if found else (None, text)
+
+
 def body_of(card: Path) -> str:
-    return card.read_text(encoding="utf-8").partition("\n---\n")[2]
-
-
-def _config(name: str, folder: Path) -> Json:
-    shards = sorted(folder.glob("*.parquet"))
-    splits = sorted({path.stem.rpartition("-")[0] for path in shards})
-    return {
-        "config_name": name,
-        # `datasets` caches a local folder by its name and this header alone, and would go on serving old rows.
-        "description": f"contents {digest([*map(_hash, shards)])[:16]}",
-        "data_files": [{"split": split, "path": f"{folder.name}/{split}-*.parquet"} for split in splits],
-    }
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return split_card(card.read_text(encoding="utf-8-sig", errors="replace"))[1]
 
 
 def _for_readers(value: object) -> object:

@@ -1,10 +1,13 @@
 """Taking a run's `out` folder for one process, and refusing a folder that holds a user's own files."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.files import exclusive
+from ..dataset import Dataset
+from .mend import mend
 
 
 def check_out(out: Path) -> None:
@@ -15,10 +18,13 @@ def check_out(out: Path) -> None:
             raise InputError(f"out: {out} holds files that a run would overwrite. Name a new or empty folder.")
 
 
-def locked(out: Path) -> AbstractContextManager[None]:
-    """Take OUT for this process alone."""
+@contextmanager
+def locked(out: Path) -> Iterator[None]:
+    """Take OUT for this process alone, and put it in order."""
     check_out(out)
-    return exclusive(out / "store" / "locks" / "run", out, "out")
+    with exclusive(out / "store" / "locks" / "run", out, "out"):
+        mend(Dataset(out))
+        yield
 
 
 _WRITTEN = ("README.md", "manifest.json", "data", "seeds", "attempts", "cards", "store")

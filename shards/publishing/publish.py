@@ -1,29 +1,35 @@
 """Write the shards, the manifest and the dataset card from the store. Running it again gives the same dataset."""
 
 import shutil
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
 
 from ...core.errors import InputError, log
-from ...core.files import write_atomically
-from ...core.text import Json, shorten
+from ...core.files import hash_of, write_atomically
+from ...core.settings_files import read_yaml
+from ...core.text import Json
 from ...injector.attempt_record import Attempt
-from ...injector.outcomes import REGRADED
 from ...injector.scheduling.job_results import JobHistory, JobResults
-from ...injector.scheduling.jobs import AttemptJob, SeedJob
 from ...injector.scheduling.run_plan import RunPlan
 from ...models.spend.ledger import Ledger
-from ...seeds.source_runner import SourceRunner, load_episode
+from ...seeds.benchmark import BenchmarkCard
+from ...seeds.collect import Seed
+from ...seeds.source_runner import SourceRunner
 from ...seeds.task import Task
+from ...taxonomy.modes import Taxonomy
 from ..dataset import Dataset, Manifest, TraceIndex
-from ..funnel import Funnel, funnel_of
-from ..parquet_files import write_shards
-from ..rows import attempt_row, run_row, split_of, trace_row
-from ..schema import AttemptRow, SeedRow, Trace
+from ..funnel import Funnel, funnel_of, with_earlier_rows
+from ..parquet_files import SHARD_GLOB, is_shard, shard_names, split_in
 from . import dataset_card
+from .earlier_rows import EarlierRows
+from .publication import PENDING, STAGE, Publication
+from .saved_cards import keep_cards
+from .swap import move_in, set_aside
+from .tables import Tables
 
 PACKAGES = ("warmstart", "litellm", "prefect", "datasets", "pyarrow", "docker", "math-verify")
 
@@ -31,96 +37,147 @@ PACKAGES = ("warmstart", "litellm", "prefect", "datasets", "pyarrow", "docker", 
 def publish(
     dataset: Dataset, plan: RunPlan, runners: Mapping[str, SourceRunner], tasks: Mapping[str, Mapping[str, Task]]
 ) -> Funnel:
+    """The funnel counts the traces that meet this recipe. data/ may also hold earlier ones, which a warning counts."""
     store, out = dataset.store, dataset.out
-    results, ledger = JobResults(store, plan.keys), Ledger(store.root)
-    history = results.history()
+    move_in(out, store)
+    keep_cards(out, store)
+    before, results = Dataset(out), JobResults(store, plan.keys)
+    cards = {runner.benchmark.name: runner.benchmark.card for runner in runners.values()}
+    gated = {name for name, card in cards.items() if not card.shareable}
+    history = _marking(gated, results.history())
     scheduler = plan.scheduler(results, history)
-    funnel, chosen = funnel_of(history, scheduler, ledger), set(scheduler.counts.chosen())
-    if leaving := _regraded_rows(out, history):
-        log.warning(
-            f"{len(leaving)} trace(s) have left data/, since a changed grader no longer supports their labels: "
-            f"{shorten(', '.join(leaving), 400)}. They stay in the store, and attempts/ lists them as {REGRADED}."
+    chosen = [history.attempts[job] for job in scheduler.counts.chosen()]
+    earlier_rows = EarlierRows(before, history, runners, tasks)
+    earlier = [_marked(gated, old) for old in earlier_rows.staying(chosen, plan.goal.traces)]
+    funnel = with_earlier_rows(funnel_of(history, scheduler, Ledger(store.root)), earlier)
+
+    tables, stage = Tables(before, plan, history, runners, tasks), out / STAGE
+    try:
+        splits = tables.write_traces(stage / "data", [*chosen, *earlier], earlier_rows.lose)
+        earlier = [old for old in earlier if old.id in splits]
+        tables.write_seeds(stage / "seeds", earlier)
+        tables.write_attempts(stage / "attempts", earlier, splits)
+        published = [attempt for attempt in (*chosen, *earlier) if attempt.id in splits]
+        blobs = {made.id: (splits[made.id], store.put_record_blob(made)) for made in published}
+        # The modes of earlier rows stay known, whatever today's taxonomy has.
+        taxonomy = _with_modes_of(before, plan, {old.mode for old in earlier})
+        manifest = Manifest(
+            recipe=_without_folders(plan.recipe),
+            packages={"python": python_version(), **{name: version(name) for name in PACKAGES}},
+            traces=dict(sorted(Counter(splits.values()).items())),
+            export_as=_export_as(before, earlier) | {r.system.name: r.system.card.export_as for r in runners.values()},
+            funnel=funnel,
+            index=store.put_record_blob(TraceIndex(taxonomy=taxonomy, attempts=dict(sorted(blobs.items())))),
         )
-    elif not chosen and any(out.glob("data/*.parquet")):
-        return funnel  # A changed recipe that has made nothing yet must not cost the user the dataset that they have.
-
-    def task_of(job: SeedJob) -> Task:
-        return tasks[job.source][job.task_id]
-
-    def split(job: SeedJob) -> str:
-        return split_of(task_of(job), plan.recipe["splits"], plan.goal.seed)
-
-    def seed_of(job: SeedJob) -> SeedRow:
-        seed = history.seeds[job]
-        run = run_row(seed, task_of(job), runners[job.source].system, load_episode(store, seed.episode or ""))
-        return SeedRow(**dict(run), job=job.id, decoy_steps=seed.decoy_steps, warmstart_version=seed.warmstart_version)
-
-    def trace_of(job: AttemptJob, attempt: Attempt) -> Trace:
-        passed, failed = (load_episode(store, key or "") for key in (attempt.seed.episode, attempt.rollout))
-        return trace_row(attempt, task_of(job.seed), runners[job.seed.source].system, passed, failed)
-
-    # By id, which is a hash: a row's place says nothing of how it was made.
-    traces: defaultdict[str, list[AttemptJob]] = defaultdict(list)
-    for job in sorted(chosen, key=lambda job: history.attempts[job].id):
-        traces[split(job.seed)].append(job)
-    seeds: defaultdict[str, list[SeedJob]] = defaultdict(list)
-    for job, seed in sorted(history.seeds.items(), key=lambda item: item[1].id):
-        if seed.admitted:
-            seeds[split(job)].append(job)
-
-    if chosen and (empty := sorted(plan.recipe["splits"].keys() - traces.keys())):
+        cards = _saved_cards(before, {old.seed.benchmark for old in earlier} - cards.keys()) | cards
+        card = dataset_card.body(manifest, taxonomy, cards.values())
+        publication = _publication(before, manifest, card, cards)
+    except BaseException:
+        shutil.rmtree(stage, ignore_errors=True)
+        raise
+    if chosen and (empty := sorted(plan.recipe["splits"].keys() - manifest.traces.keys())):
         log.warning(f"No trace fell in the split {', '.join(empty)}. Splits go by task: lower `attempts_per_seed`.")
-
-    # Rows move between shards as a run grows, so none takes its place until all are written.
-    written: list[Path] = []
-    shutil.rmtree(new := out / ".publishing", ignore_errors=True)
-    for name, jobs in traces.items():
-        written += write_shards(new / "data", name, Trace, (trace_of(job, history.attempts[job]) for job in jobs))
-    for name, seed_jobs in seeds.items():
-        written += write_shards(new / "seeds", name, SeedRow, map(seed_of, seed_jobs))
-    rows = (
-        attempt_row(made, job.id, ledger.accounts[job.id], published=job in chosen)
-        for job, made in history.attempts.items()
-    )
-    written += write_shards(new / "attempts", "train", AttemptRow, rows)
-    blobs = {
-        history.attempts[job].id: (name, store.put_record_blob(history.attempts[job]))
-        for name, jobs in traces.items()
-        for job in jobs
-    }
-    manifest = Manifest(
-        recipe=_without_folders(plan.recipe),
-        packages={"python": python_version(), **{name: version(name) for name in PACKAGES}},
-        traces={name: len(jobs) for name, jobs in sorted(traces.items())},
-        export_as={runner.system.name: runner.system.card.export_as for runner in runners.values()},
-        funnel=funnel,
-        index=store.put_record_blob(TraceIndex(taxonomy=plan.taxonomy, attempts=blobs)),
-    )
-    write_atomically(
-        new / "README.md", (dataset_card.header(new) + dataset_card.body(manifest, plan, runners)).encode()
-    )
-    write_atomically(new / "manifest.json", manifest.to_file())
-    _move_in(new, out, written)
+    earlier_rows.announce()
+    write_atomically(out / PENDING, publication.to_file())
+    move_in(out, store)
     return funnel
 
 
-def _regraded_rows(out: Path, history: JobHistory) -> list[str]:
-    """The ids of the traces that were published last time, and have been regraded since."""
-    regraded = {attempt.id for attempt in history.attempts.values() if attempt.outcome == REGRADED}
-    try:
-        return sorted(regraded and regraded & Dataset(out).index.attempts.keys())
-    except InputError:  # There is no manifest, or a damaged one, which is about to be replaced.
-        return sorted(regraded)
+def _publication(before: Dataset, manifest: Manifest, card: str, cards: Mapping[str, BenchmarkCard]) -> Publication:
+    """It also sets aside each file that is in the way and is not as we left it."""
+    out, last, shards = before.out, Publication.last(before.store), dataset_card.shards_in(before.out / STAGE)
+    old = before.find_manifest()
+    # An exported copy has the record of the folder that it came from, and shards of its own.
+    if last and old and Manifest.from_text(last.manifest, out).index != old.index and (out / "store.zip").exists():
+        last = None
+    # With no manifest either, nothing vouches for a shard, so a copy of each is kept.
+    ours = last.shards if last else {name: old and hash_of(out / name) for name in _unrecorded_shards(out, old)}
+    for name in sorted({*ours, *shards}):
+        found = hash_of(out / name)
+        if found is None and name in ours and (out / name).parent.exists():
+            log.warning(f"{out / name} was missing, and is written again.")
+        elif found not in (None, ours.get(name), shards.get(name)):
+            set_aside(out, name, "was damaged or edited" if name in ours else "is not a shard that warmstart wrote")
+    path = out / "manifest.json"
+    if path.exists() and (path.read_bytes() != last.manifest.encode() if last else old is None):
+        set_aside(out, path.name, "was damaged or edited")
+    elif ours and not path.exists():
+        log.warning(f"{path} was missing, and is written again.")
+    return Publication(
+        manifest=manifest.to_file().decode(),
+        card=card,
+        shards=shards,
+        retired=sorted(ours.keys() - shards.keys()),
+        last_card=last.card if last else _unrecorded_card(before, cards, card if ours else ""),
+    )
 
 
-def _move_in(new: Path, out: Path, shards: list[Path]) -> None:
-    for folder in ("data", "seeds", "attempts"):
-        (out / folder).mkdir(exist_ok=True)
-        for old in out.glob(f"{folder}/*.parquet"):
-            old.unlink()
-    for path in (*shards, new / "README.md", new / "manifest.json"):
-        path.replace(out / path.relative_to(new))
-    shutil.rmtree(new)
+def _unrecorded_shards(out: Path, manifest: Manifest | None) -> list[str]:
+    """Ours, in a folder that an earlier release published: those of its splits that have our name and our mark."""
+    found = [path for table in ("data", "seeds") for path in out.glob(f"{table}/{SHARD_GLOB}") if is_shard(path)]
+    found += filter(is_shard, out.glob(f"attempts/train{SHARD_GLOB[1:]}"))
+    if manifest is None:
+        return [path.relative_to(out).as_posix() for path in found]
+    counts = {"data": manifest.traces, "attempts": {"train": manifest.funnel.attempts}}
+    expected = {f"{table}/{name}" for table, rows in counts.items() for name in shard_names(rows)}
+    return [
+        name
+        for path in found
+        if (name := path.relative_to(out).as_posix()) in expected
+        or (name.startswith("seeds/") and split_in(path) in manifest.recipe["splits"])
+    ]
+
+
+def _unrecorded_card(before: Dataset, cards: Mapping[str, BenchmarkCard], otherwise: str) -> str:
+    """What an earlier release wrote, as nearly as its manifest tells. Whatever differs is taken for the user's."""
+    if (old := before.find_manifest()) is None:
+        return otherwise
+    names = list(dict.fromkeys(source.rpartition("/")[0] for source in old.funnel.by_source)) or list(cards)
+    known = _saved_cards(before, set(names) - cards.keys()) | dict(cards)
+    taxonomy = RunPlan.load(before.store).taxonomy
+    return dataset_card.body(
+        old, taxonomy, [known[name] for name in sorted(names, key=[*known, *names].index) if name in known]
+    )
+
+
+def _saved_cards(dataset: Dataset, names: Collection[str]) -> dict[str, BenchmarkCard]:
+    """The terms of benchmarks that have left the recipe, and whose rows have not."""
+    cards = {}
+    for name in sorted(names):
+        terms: Json = {"shareable": False}  # Unknown terms allow nothing.
+        with suppress(InputError, IndexError):
+            terms = {"shareable": True} | read_yaml(dataset.saved_benchmark_cards(name)[-1])
+        cards[name] = BenchmarkCard.model_construct(
+            name=name, licence=terms.get("licence"), source=terms.get("source"), shareable=terms["shareable"]
+        )
+    return cards
+
+
+def _marking(gated: Collection[str], history: JobHistory) -> JobHistory:
+    """A card that has come to forbid resharing binds the rows that were made before, too."""
+    history.seeds = {job: _marked_seed(gated, seed) for job, seed in history.seeds.items()}
+    history.attempts = {job: _marked(gated, attempt) for job, attempt in history.attempts.items()}
+    return history
+
+
+def _marked(gated: Collection[str], attempt: Attempt) -> Attempt:
+    seed = _marked_seed(gated, attempt.seed)
+    return attempt if seed is attempt.seed else attempt.model_copy(update={"seed": seed})
+
+
+def _marked_seed(gated: Collection[str], seed: Seed) -> Seed:
+    return seed.model_copy(update={"shareable": False}) if seed.shareable and seed.benchmark in gated else seed
+
+
+def _with_modes_of(before: Dataset, plan: RunPlan, codes: set[str]) -> Taxonomy:
+    gone = codes - {mode.code for mode in plan.taxonomy.modes}
+    old = [mode for mode in before.index.taxonomy.modes if mode.code in gone] if gone else []
+    return plan.taxonomy.model_copy(update={"modes": [*plan.taxonomy.modes, *old]})
+
+
+def _export_as(before: Dataset, earlier: Collection[Attempt]) -> dict[str, str | None]:
+    old = manifest.export_as if earlier and (manifest := before.find_manifest()) else {}
+    return {attempt.seed.system: old.get(attempt.seed.system) for attempt in earlier}
 
 
 def _without_folders(recipe: Json) -> Json:

@@ -29,6 +29,8 @@ from warmstart.seeds.graders.grader import SavedGrader
 from warmstart.seeds.graders.verdict import Verdict
 from warmstart.seeds.task import Task
 from warmstart.shards.dataset import Manifest, TraceIndex
+from warmstart.shards.publishing.publication import Publication
+from warmstart.shards.publishing.saved_cards import SavedCards
 from warmstart.shards.schema import AttemptRow, SeedRow, Trace
 
 STORED = [
@@ -50,6 +52,8 @@ STORED = [
     DatasetIdentity,
     EarlierAttempt,
     Manifest,
+    Publication,
+    SavedCards,
     TraceIndex,
     Trace,
     SeedRow,

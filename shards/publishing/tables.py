@@ -1,0 +1,142 @@
+"""The rows of data/, seeds/ and attempts/, from the store."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, cached_property
+from pathlib import Path
+
+from ...agents.problem import Attachment
+from ...agents.system import System
+from ...core.errors import InputError, log
+from ...core.store import DamagedFile
+from ...injector.attempt_record import Attempt
+from ...injector.scheduling.job_results import JobHistory
+from ...injector.scheduling.jobs import AttemptJob, SeedJob
+from ...injector.scheduling.run_plan import RunPlan
+from ...models.spend.ledger import Ledger
+from ...seeds.collect import Seed
+from ...seeds.source_runner import SourceRunner, load_episode
+from ...seeds.task import Task
+from ..dataset import Dataset
+from ..parquet_files import from_plain, write_shards
+from ..rows import attempt_row, run_row, split_of, trace_row
+from ..schema import AttemptRow, SeedRow, Trace
+
+
+class Tables:
+    """Writes the shards of one publication. A row of an earlier recipe is built from what was stored with it."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        plan: RunPlan,
+        history: JobHistory,
+        runners: Mapping[str, SourceRunner],
+        tasks: Mapping[str, Mapping[str, Task]],
+    ) -> None:
+        self._dataset, self._plan, self._history = dataset, plan, history
+        self._tasks = {task.key: task for source in tasks.values() for task in source.values()}
+        self._systems = {runner.system.key: runner.system for runner in runners.values()}
+        self._task = cache(self._find_task)
+
+    def write_traces(
+        self, folder: Path, attempts: Iterable[Attempt], on_lost: Callable[[str, DamagedFile], None]
+    ) -> dict[str, str]:
+        """Returns the split of each trace that was written, by id."""
+        splits: dict[str, str] = {}
+
+        def rows(split: str, attempts: list[Attempt]) -> Iterator[Trace]:
+            for attempt in attempts:
+                try:
+                    trace, splits[attempt.id] = self._trace(attempt), split
+                    yield trace
+                except DamagedFile as error:
+                    on_lost(attempt.id, error)
+
+        by_split: defaultdict[str, list[Attempt]] = defaultdict(list)
+        # By id, which is a hash: a row's place says nothing of how it was made.
+        for attempt in sorted(attempts, key=lambda attempt: attempt.id):
+            try:
+                by_split[self._split(attempt.seed)].append(attempt)
+            except DamagedFile as error:
+                on_lost(attempt.id, error)
+        for split, group in by_split.items():
+            write_shards(folder, split, Trace, rows(split, group))
+        return splits
+
+    def write_seeds(self, folder: Path, earlier: Iterable[Attempt]) -> None:
+        seeds = {old.seed.id: (self._job_of(old).seed, old.seed) for old in earlier}
+        seeds |= {seed.id: (job, seed) for job, seed in self._history.seeds.items() if seed.admitted}
+        by_split: defaultdict[str, list[tuple[SeedJob, Seed]]] = defaultdict(list)
+        for _, (job, seed) in sorted(seeds.items()):
+            by_split[self._split(seed)].append((job, seed))
+        for split, group in by_split.items():
+            write_shards(folder, split, SeedRow, filter(None, (self._seed(*pair) for pair in group)))
+
+    def write_attempts(self, folder: Path, earlier: Iterable[Attempt], published: Mapping[str, str]) -> None:
+        accounts, history = Ledger(self._dataset.store.root).refresh().accounts, self._history.attempts
+        known = {attempt.id for attempt in history.values()}
+        pairs = [*history.items(), *((self._job_of(old), old) for old in earlier if old.id not in known)]
+        rows = (attempt_row(made, job.id, accounts[job.id], published=made.id in published) for job, made in pairs)
+        write_shards(folder, "train", AttemptRow, rows)
+
+    def _trace(self, attempt: Attempt) -> Trace:
+        seed, dataset = attempt.seed, self._dataset
+        try:
+            passed, failed = (load_episode(dataset.store, key or "") for key in (seed.episode, attempt.rollout))
+            return trace_row(attempt, self._task(seed.task), self._system(seed), passed, failed)
+        except DamagedFile as error:
+            rows = (
+                (row for _, row in dataset.whole_rows() if row["id"] == attempt.id) if dataset.has_traces else iter(())
+            )
+            if (row := next(rows, None)) is None:
+                raise
+            log.warning(f"{error} Trace {attempt.id} stays as it was published, and cannot be verified without it.")
+            trace = from_plain(Trace, row)
+            return trace.model_copy(update={"shareable": trace.shareable and seed.shareable})
+
+    def _seed(self, job: SeedJob, seed: Seed) -> SeedRow | None:
+        try:
+            episode = load_episode(self._dataset.store, seed.episode or "")
+            run = run_row(seed, self._task(seed.task), self._system(seed), episode)
+        except DamagedFile as error:
+            log.warning(f"{error} Without it, seeds/ lacks the seed {seed.id}.")
+            return None
+        return SeedRow(**dict(run), job=job.id, decoy_steps=seed.decoy_steps, warmstart_version=seed.warmstart_version)
+
+    def _split(self, seed: Seed) -> str:
+        """By today's `splits` for every row, so that no task lies in two."""
+        return split_of(self._task(seed.task), self._plan.recipe["splits"], self._plan.goal.seed)
+
+    def _find_task(self, key: str) -> Task:
+        if task := self._tasks.get(key):
+            return task
+        store = self._dataset.store
+        task = store.require("tasks", key, Task)
+        for image in task.problem.images:
+            store.get_blob(image.sha256[:32])  # It raises if the image is lost.
+        images = [Attachment.of(store.blob_path(image.sha256), image.name) for image in task.problem.images]
+        return task.model_copy(update={"problem": task.problem.model_copy(update={"images": images})})
+
+    def _system(self, seed: Seed) -> System:
+        if seed.system_key not in self._systems:
+            try:
+                self._systems[seed.system_key] = self._dataset.system(seed)
+            except InputError as error:
+                raise DamagedFile(str(error)) from None
+        return self._systems[seed.system_key]
+
+    def _job_of(self, old: Attempt) -> AttemptJob:
+        seed = old.seed
+        job = SeedJob(source=f"{seed.benchmark}/{seed.system}", task_id=seed.task_id)
+        if seed.decoy_steps:
+            job = self._decoy_jobs.get((job, old.step, old.mode, old.sample, seed.decoy_steps[0]), job)
+        return AttemptJob(seed=job, step=old.step, mode=old.mode, sample=old.sample)
+
+    @cached_property
+    def _decoy_jobs(self) -> dict[tuple, SeedJob]:
+        return {
+            (job.seed.decoy.seed, job.step, job.mode, job.sample, job.seed.decoy.step): job.seed
+            for job in self._history.numbers
+            if isinstance(job, AttemptJob) and job.seed.decoy
+        }
