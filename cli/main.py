@@ -1,13 +1,16 @@
 """The command line. Exit 0: done. 1: ran, but fell short. 2: bad input."""
 
 import errno
+import logging
 import signal
 import sys
+import traceback
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from ..audit.control_characters import visible
 from ..core.errors import WarmstartError
 from .commands import auditing, authoring, generating, housekeeping, reading, reviewing, scoring
 
@@ -38,7 +41,24 @@ for group in (generating, reading, auditing, reviewing, scoring, authoring, hous
         app.command(command.__name__.rstrip("_"))(command)
 
 
+class _PlainRecord(logging.LogRecord):
+    """What any library logs may quote a trace or a provider."""
+
+    def __init__(self, *parts: Any, **options: Any) -> None:
+        super().__init__(*parts, **options)
+        if self.exc_info and self.exc_info[1]:
+            self.exc_text = _plain_traceback(self.exc_info[1])
+
+    def getMessage(self) -> str:
+        return visible(super().getMessage())
+
+
+def _plain_traceback(error: BaseException) -> str:
+    return visible("".join(traceback.format_exception(error))).rstrip()
+
+
 def main() -> None:
+    logging.setLogRecordFactory(_PlainRecord)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
@@ -49,3 +69,6 @@ def main() -> None:
         fix = ". Free some space, and run again: nothing that was stored is lost." if full else ""
         say(f"Error: {error}{fix}", "red", ERR)
         sys.exit(error.exit_code if isinstance(error, WarmstartError) else 1)
+    except Exception:
+        sys.excepthook = lambda _kind, error, _where: print(_plain_traceback(error), file=sys.stderr)
+        raise

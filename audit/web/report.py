@@ -18,6 +18,7 @@ from ...shards.corpus import Corpus
 from ...shards.formats.helpers import encoded
 from ..checks.integrity import CHECKS
 from ..checks.shortcuts import NAMES, TraceOutline
+from ..control_characters import visible
 from ..examine import TOO_FEW, Audit, Suspect
 
 KINDS = {"warmstart": "A warmstart run", "whowhen-pro": "A Who&When Pro release", "whowhen": "Who&When logs"}
@@ -42,7 +43,7 @@ def report(corpus: Corpus, found: Audit, outlines: Sequence[TraceOutline]) -> st
             expected[position(step, steps)] += count / steps  # pyright: ignore[reportArgumentType]
     others = (length for each in outlines for step, length in enumerate(each.lengths) if step != each.when)
     fifths = [1, 2, 3, 4, 5]
-    return pages.get_template("report.html").render(
+    page = pages.get_template("report.html").render(
         found=found,
         name=corpus.root.resolve().name,
         kind=KINDS[found.kind],
@@ -62,6 +63,7 @@ def report(corpus: Corpus, found: Audit, outlines: Sequence[TraceOutline]) -> st
         STEPS=STEPS,
         TOO_FEW=TOO_FEW,
     )
+    return visible(page)
 
 
 def _shares(starts: list[int], values: Iterable[int]) -> list[float]:

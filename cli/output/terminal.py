@@ -16,6 +16,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
+from ...audit.control_characters import visible
 from ...core.errors import WarmstartError, log
 from ...core.progress import progress_log
 
@@ -24,15 +25,22 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-OUT = Console(markup=False, highlight=False, emoji=False)
-ERR = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+class _PlainConsole(Console):
+    """A bare string, such as a column's name or a panel's title, is made plain too."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(visible(text), **options)
+
+
+OUT = _PlainConsole(markup=False, highlight=False, emoji=False)
+ERR = _PlainConsole(markup=False, highlight=False, emoji=False, stderr=True)
+
 LOG_SECONDS = 30
 
 
 def plain(text: object, style: str = "") -> Text:
-    return Text(_CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n")), style)
+    return Text(visible(str(text)), style)
 
 
 def say(text: object = "", style: str = "", console: Console = OUT) -> None:

@@ -9,6 +9,7 @@ from ...core.step import SpeakerPrompt, Step
 from ...core.text import changes, joined, shorten
 from ...shards.schema import Provenance, Trace
 from .terminal import OUT, plain, say
+from .tool_output import readable
 
 OBSERVATION_CHARACTERS = 1500
 PROMPT_CHARACTERS = 10_000
@@ -60,8 +61,8 @@ def _print_step(step: Step, title: str, colour: str, against: Step | None = None
     runs = changes(step_text(against, REPLY) if against else written, written)
     parts = [Text().join(plain(now, f"bold reverse {colour}" if changed else "") for changed, _, now in runs)]
     if step.observation or step.images:
-        seen = shorten(step.observation or "", OBSERVATION_CHARACTERS) + _pictures(step.images)
-        parts.append(plain("\n".join(f"→ {line}" for line in seen.strip().splitlines()), "cyan"))
+        seen = shorten(readable(step.observation or ""), OBSERVATION_CHARACTERS) + _pictures(step.images)
+        parts.append(plain("\n".join(f"→ {line}" for line in seen.strip().replace("\r\n", "\n").split("\n")), "cyan"))
     OUT.print(Panel(Group(*parts), title=plain(title), title_align="left", border_style=colour))
 
 

@@ -51,6 +51,13 @@ def test_the_page_holds_text_as_text_and_loads_nothing(tmp_path):
     assert not shown.select("script, link, [src], [href], pre b") and not re.search(r"url\(|@import", str(shown))
 
 
+def test_the_page_shows_a_direction_override_as_an_escape(tmp_path):
+    text = "it is \u202e24\u2066"
+    audit(release(tmp_path, [row(text, [text], 0, speakers=[text], question=text, system=text, final_answer="4")]))
+    shown = page(tmp_path / "audit")
+    assert shown.select("article pre")[0].text == "it is \\u202e24\\u2066" and "\u202e" not in str(shown)
+
+
 def test_a_dataset_with_no_readable_row_still_gets_its_report(tmp_path):
     found = json.loads(audit(release(tmp_path, ["{torn"]), "--json").stdout)
     assert (found["traces"], found["flagged"]) == (0, 1) and "byte 0" in page(tmp_path / "audit").details.text

@@ -1,4 +1,5 @@
 import io
+import json
 import shutil
 
 import pytest
@@ -8,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from reviewing import serving, write_run
 from warmstart.audit.reviews.stored_reviews import Label, ReviewRating, read_reviews
-from warmstart.core.step import SpeakerPrompt, ToolDefinition
+from warmstart.core.step import SpeakerPrompt, ToolCall, ToolDefinition
 
 pytestmark = pytest.mark.slow
 
@@ -31,6 +32,16 @@ def page():
 def press(page, keys):
     for key in keys.split():
         page.keyboard.press(key)
+
+
+def test_direction_overrides_are_shown_as_escapes(page, tmp_path):
+    text = "it is \u202e24"
+    said = {"text": text, "observation": text, "tool_calls": [ToolCall(name="f", arguments=json.dumps({"x": text}))]}
+    out = write_run(tmp_path / "out", [trace([step(text, n).model_copy(update=said) for n in range(2)], question=text)])
+    with serving(out, tmp_path) as server:
+        page.goto(server.url)
+        expect(page.locator("pre.call").first).to_contain_text("x: it is \\u202e24")
+        assert "\u202e" not in page.content()
 
 
 def test_prompts_start_folded_and_stay_text(page, tmp_path):

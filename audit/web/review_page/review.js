@@ -15,11 +15,19 @@ let requests = Promise.resolve();
 let unsaved = 0;
 let latest = {}; // The last request that was answered.
 
+// Control characters cannot be seen, and direction overrides would show a reviewer other words than the agent wrote.
+const CONTROL = /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u206f\ufff9-\ufffb]/g;
+
+function visible(child) {
+  const escaped = (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return typeof child === "string" ? child.replace(/\r(?=\n|$)/g, "").replace(CONTROL, escaped) : child;
+}
+
 function make(spec, ...children) {
   const [tag, ...classes] = spec.split(".");
   const node = document.createElement(tag);
   node.classList.add(...classes);
-  node.append(...children.flat(Infinity).filter(Boolean));
+  node.append(...children.flat(Infinity).filter(Boolean).map(visible));
   return node;
 }
 
@@ -28,7 +36,7 @@ function button(spec, onclick, ...children) {
 }
 
 function notify(text, good = false) {
-  Object.assign($("#notice"), { textContent: text, hidden: !text, className: good ? "good" : "" });
+  Object.assign($("#notice"), { textContent: visible(text), hidden: !text, className: good ? "good" : "" });
 }
 
 // One at a time, so that the last rating given is the last one saved. Changes made meanwhile go out as one.
@@ -435,9 +443,9 @@ if (localStorage.theme) document.documentElement.dataset.theme = localStorage.th
 
 review = await ask("traces");
 if (review) {
-  $("#who-reviews").textContent = `${review.dataset} · ${review.reviewer}`;
+  $("#who-reviews").textContent = visible(`${review.dataset} · ${review.reviewer}`);
   const row = ({ code, name, definition }) =>
-    Object.assign(button("", () => choose({ mode: code }), make("code", code), name), { title: definition });
+    Object.assign(button("", () => choose({ mode: code }), make("code", code), name), { title: visible(definition) });
   $("#modes").replaceChildren(...review.modes.map(row));
   const asked = Number(location.hash.slice(1)) - 1;
   open(review.traces[asked] ? asked : Math.max(0, review.traces.findIndex((slot) => slot.stage !== "done")));
