@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, fie
 from ..agents.containers.task_container import TaskContainer
 from ..agents.environment import Environment, EnvironmentCard
 from ..agents.problem import Problem
-from ..core.errors import FieldError, InputError, WarmstartError, unknown
+from ..core.errors import FieldError, InputError, WarmstartError, log, unknown
 from ..core.records import digest
 from ..core.settings_files import Name, Settings, folder_of, load_settings
 from ..core.text import JINJA
@@ -21,6 +21,7 @@ from ..taxonomy.profiles import FAMILIES
 from .card_function import CardFunction
 from .graders.grader import Grader
 from .loading.attachments import AttachmentReader, check_together
+from .loading.blank_question import QuestionParts, is_blank
 from .loading.data_source import DataSource, Hub
 from .loading.harbor_task import UnsupportedTask, read_container
 from .loading.media import MediaReader
@@ -32,6 +33,10 @@ _JINJA = JINJA.overlay(finalize=lambda value: "" if value is None else value)
 
 class _NoColumn(UndefinedError):
     """A template used a column that the row lacks. Its `message` is the column's name."""
+
+
+class _NoQuestion(ValueError):
+    """A row's question is empty."""
 
 
 def _template(text: str) -> str:
@@ -158,11 +163,16 @@ class Benchmark:
         self._columns = {name for text in texts for name in columns_in(text)}
         self._columns = (self._columns - {"row"}) | ({card.id} if card.id else set())
         self._source = DataSource(path, card.data, data and data.resolve(), self._columns, card.access)
+        self._question_parts = QuestionParts(_JINJA, card.question, columns_in(card.question))
 
     @classmethod
     def load(cls, path: Path, data: Path | None = None) -> "Benchmark":
         """Read the card, but no task yet. `data` is a local copy, read instead of the card's source."""
         return cls(load_settings(BenchmarkCard, path), path.resolve(), data)
+
+    def read_at(self, commits: dict[str, str]) -> None:
+        """Read hub datasets at these commits. One that is not among them is added when it is first read."""
+        self._source.commits = commits
 
     def tasks(self, limit: int | None = None) -> list[Task]:
         """The first `limit` tasks. Rows that are exactly equal are one task."""
@@ -170,7 +180,8 @@ class Benchmark:
         media = MediaReader(self._source, attachments)
         found: dict[str, tuple[Task, str]] = {}
         for row in self._rows():
-            task = self._task(row, attachments, media)
+            if (task := self._task(row, attachments, media)) is None:
+                continue
             first, where = found.setdefault(task.id, (task, row.where))
             if first is not task and _hash(first.row) != _hash(task.row):
                 raise FieldError(
@@ -205,15 +216,18 @@ class Benchmark:
                 f"Check that {loader.name}(source) yields dicts, and that {self._source} has the layout it expects."
             ) from None
 
-    def _task(self, row: TaskRow, attachments: AttachmentReader, media: MediaReader) -> Task:
+    def _task(self, row: TaskRow, attachments: AttachmentReader, media: MediaReader) -> Task | None:
+        """None for a row on the hub that has no question, since the user cannot mend it."""
         card = self.card
         for name in sorted(self._columns):
             if (found := row.column(name)) and found != name:
                 row[name] = row[found] if found in self._columns else row.pop(found)
         absent = {name: StrictUndefined(hint=name, exc=_NoColumn) for name in self._columns - row.keys()}
 
+        values = {**absent, "row": row, **row}
+
         def fill(text: str) -> str:
-            return self._templates[text].render({**absent, "row": row, **row}).strip()
+            return self._templates[text].render(values).strip()
 
         field = "id"
         try:
@@ -221,8 +235,14 @@ class Benchmark:
             if not task_id:
                 raise ValueError(f"{card.id!r} is empty. Fill it in, or remove the row.")
             field = "question"
-            if not (question := fill(card.question)):
-                raise ValueError("the question is empty. Fill it in, or remove the row.")
+            if is_blank(question := fill(card.question)):
+                raise _NoQuestion("the question is empty. Fill it in, or remove the row.")
+            alone = not any((card.environment, card.private, card.files, card.images, card.video, card.container))
+            if column := self._question_parts.blank(values, row, stands_alone=alone):
+                raise _NoQuestion(
+                    f"the question is empty, since {column!r} is. Fill it in, or remove the row. "
+                    "If that cell may be empty, put it inside {% if %} in the card."
+                )
             field = "answer"
             answer = fill(card.answer or "") or None
             field = "private"
@@ -244,6 +264,9 @@ class Benchmark:
             reason = f"{error.field}: {error.reason}" if isinstance(error, FieldError) else str(error)
             raise FieldError(self.path, field, reason) from None
         except Exception as error:  # A template can raise anything.
+            if isinstance(error, _NoQuestion) and self._source.hub:
+                log.warning(f"{row.where} has no question, and is left out.")
+                return None
             reason = unknown("column", error.message, row) if isinstance(error, _NoColumn) else str(error)
             fix = "" if reason.endswith((".", "?")) else ". Correct the template or the row."
             raise FieldError(self.path, field, f"{row.where}: {reason}{fix}") from None

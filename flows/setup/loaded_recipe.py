@@ -21,6 +21,7 @@ from ...models.spend.budget import Budget
 from ...models.spend.ledger import Ledger
 from ...sandbox.choose_engine import make_sandbox
 from ...seeds.benchmark import Benchmark
+from ...seeds.loading.hub_revisions import HubRevisions
 from ...seeds.source_runner import SourceRunner
 from ...seeds.task import Task
 from ...shards.dataset import Dataset
@@ -58,6 +59,9 @@ class LoadedRecipe:
         injector = self._model("injector", recipe.models.injector)
         checker = recipe.models.checker and self._model("checker", recipe.models.checker)
         self.method = InjectionSetup(recipe.forge, recipe.evidence, injector, checker, self.taxonomy, recipe.candidates)
+        self._commits = dict(HubRevisions.load(self.dataset.store).commits)
+        for benchmark, _ in pairs:
+            benchmark.read_at(self._commits)
         self.tasks = {
             runner.name: chosen_tasks(runner.benchmark, source, f"{origin}: sources[{number}]")
             for number, (source, runner) in enumerate(zip(recipe.sources, self.runners.values(), strict=True))
@@ -96,6 +100,7 @@ class LoadedRecipe:
             runner.benchmark.grader.save(folder)
             write_atomically(folder / "card.yaml", runner.benchmark.card_file)
         identity.save(store)
+        HubRevisions(commits=self._commits).save(store)
         if last := RunPlan.find(store):
             save_earlier(store, last, self.plan)
         self.plan.save(store)

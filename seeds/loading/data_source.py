@@ -4,7 +4,7 @@ import glob
 import logging
 import os
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...core.errors import FieldError
@@ -28,6 +28,10 @@ class Hub(Settings):
     file: str | None = None
     """A pattern of the files that hold the rows, in place of `config` and `split`."""
 
+    @property
+    def address(self) -> str:
+        return f"{self.hub}@{self.revision}" if self.revision else self.hub
+
 
 class DataSource:
     """What a card's `loader` is given."""
@@ -42,6 +46,8 @@ class DataSource:
         self.folder = card.parent if not copy else copy if copy.is_dir() else copy.parent
         """What local paths are relative to."""
         self.is_folder = bool(self._local and self._local.is_dir())
+        self.commits: dict[str, str] = {}
+        """By a hub dataset's address: the commit at which it was first read, and is read from then on."""
         self.embedded: dict[str, bytes] = {}
         """The bytes in the cells of the latest row, by hash. So a loader passes on each image before it reads on."""
 
@@ -70,8 +76,9 @@ class DataSource:
                 from huggingface_hub import snapshot_download
 
                 wanted = [pattern, f"{pattern}/*"]
-                options = {"repo_type": "dataset", "revision": hub.revision, "allow_patterns": wanted}
-                folder = Path(snapshot_download(hub.hub, **options))
+                revision = self.commits.get(hub.address, hub.revision)
+                folder = Path(snapshot_download(hub.hub, repo_type="dataset", revision=revision, allow_patterns=wanted))
+                self.commits.setdefault(hub.address, folder.name)  # The cache names a snapshot by its commit.
         return [folder / name for name in sorted(glob.glob(pattern, root_dir=folder))]  # noqa: PTH207 (may be absolute)
 
     def missing(self, name: str) -> ValueError:
@@ -108,10 +115,16 @@ class DataSource:
     def _hub_rows(self, hub: Hub) -> Iterator[TaskRow]:
         with self._asking(hub):
             import datasets
+            from huggingface_hub import HfApi
 
             datasets.disable_progress_bars()
             datasets.logging.set_verbosity(logging.CRITICAL)
-            table = datasets.load_dataset(hub.hub, hub.config, split=hub.split, revision=hub.revision)
+            commit = self.commits.get(hub.address)
+            with suppress(Exception):  # Offline, `datasets` reads its cache. Of any other fault, it says more.
+                commit = commit or HfApi().dataset_info(hub.hub, revision=hub.revision, timeout=30).sha
+            table = datasets.load_dataset(hub.hub, hub.config, split=hub.split, revision=commit or hub.revision)
+        if commit:
+            self.commits[hub.address] = commit
         if isinstance(table, datasets.DatasetDict):
             if len(table) > 1:
                 raise FieldError(self._card, "data.split", f"choose one of {', '.join(map(str, table))}.")
@@ -130,9 +143,11 @@ class DataSource:
         try:
             yield
         except Exception as error:  # The two libraries share no base error.
+            commit = self.commits.get(hub.address)
+            at = f" at the commit {commit}, which this run began with (a new `out` takes today's)," if commit else ""
             raise FieldError(
                 self._card,
                 "data",
-                f"cannot load {hub.hub} from the hub: {' '.join(str(error).split())[:300]}\n"
+                f"cannot load {hub.hub}{at} from the hub: {' '.join(str(error).split())[:300]}\n"
                 f"Check its name and your connection; a gated one needs `hf auth login`. {self._fix()}",
             ) from None

@@ -5,6 +5,7 @@ import shutil
 import zipfile
 
 import pytest
+from drawn import plain
 from warmstart.core import cards
 from warmstart.core.errors import InputError
 from warmstart.seeds.benchmark import Benchmark
@@ -175,3 +176,16 @@ def test_dacode(built_in, write, grade):
     assert {data: grade("dacode", table, None, {"out.csv": data}) for data in wanted} == wanted
     answers = [{"agricultural share": 0.46, "Top": order} for order in (["a", "b"], ["B", "A"])]
     assert [grade("dacode", text, f"```json\n{json.dumps(each)}\n```") for each in answers] == ["pass", "fail"]
+
+
+def test_browsecomp_finds_its_images_wherever_their_archives_were_opened(built_in, write, tmp_path):
+    row = {"question": "Who?", "image_path": "browsecomp-vl/images/level1/level1_1.jpg", "answers": ["Ada"]}
+    member, keys = "WebAgent/WebWatcher/browsecomp-vl/images/level1/level1_1.jpg", set()
+    places = {"root": "images/level1/level1_1.jpg", "folder": member, "images": f"images/{member}"}
+    for name, place in places.items():
+        write(f"{name}/bc_vl_level1.jsonl", [row])
+        write(f"{name}/{place}", plain(format="JPEG"))
+        (task,) = built_in("browsecomp_vl", tmp_path / name).tasks()
+        assert task.problem.images[0].path == tmp_path / name / place
+        keys.add(task.key)
+    assert len(keys) == 1

@@ -3,13 +3,16 @@
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+import chain
 import pytest
+import yaml
 
 COMMIT = "c" * 40
 FILES = {
@@ -29,11 +32,20 @@ for card in sys.argv[1:]:
     except InputError as error:
         print(json.dumps(str(error)))
 """
+RESUMING = """
+import json, sys
+from warmstart.flows.recipe import Recipe
+from warmstart.flows.setup.loaded_recipe import LoadedRecipe
+for out in sys.stdin:
+    (loaded := LoadedRecipe(Recipe.load(sys.argv[1], out=out.strip()))).save()
+    tasks = [task for tasks in loaded.tasks.values() for task in tasks.values()]
+    print(json.dumps([[task.answer, task.problem.files[0].path.read_text(), task.key] for task in tasks]), flush=True)
+"""
 
 
-def entries(folder=""):
-    names = [name for name in FILES if name.startswith(folder)]
-    return [{"type": "file", "path": name, "size": len(FILES[name]), "oid": etag(FILES[name])} for name in names]
+def entries(files, folder=""):
+    names = [name for name in files if name.startswith(folder)]
+    return [{"type": "file", "path": name, "size": len(files[name]), "oid": etag(files[name])} for name in names]
 
 
 def etag(data):
@@ -47,19 +59,20 @@ def hub():
             path = unquote(urlsplit(self.path).path)
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
             server.asked.append(path)
-            status, headers, body = 200, {"X-Repo-Commit": COMMIT}, b""
+            commit = next((each for each in server.commits if each in path), list(server.commits)[-1])
+            files, status, headers, body = server.commits[commit], 200, {"X-Repo-Commit": commit}, b""
             if "/gated" in path:
                 status, headers = 401, {"X-Error-Code": "GatedRepo"}
-            elif "/resolve/" in path and (name := path.split("/resolve/")[1].partition("/")[2]) in FILES:
-                body = FILES[name]
+            elif "/resolve/" in path and (name := path.split("/resolve/")[1].partition("/")[2]) in files:
+                body = files[name]
                 headers["ETag"] = etag(body)
             elif "/tree/" in path:
-                body = json.dumps(entries(path.split("/tree/")[1].partition("/")[2])).encode()
+                body = json.dumps(entries(files, path.split("/tree/")[1].partition("/")[2])).encode()
             elif "/paths-info/" in path:
-                body = json.dumps(entries()).encode()
+                body = json.dumps(entries(files)).encode()
             elif path.startswith("/api/datasets/"):
-                siblings = [{"rfilename": name} for name in FILES]
-                body = json.dumps({"id": "org/open", "sha": COMMIT, "siblings": siblings}).encode()
+                siblings = [{"rfilename": name} for name in files]
+                body = json.dumps({"id": "org/open", "sha": commit, "siblings": siblings}).encode()
             else:
                 status, headers["X-Error-Code"] = 404, "EntryNotFound"
             self.send_response(status)
@@ -75,7 +88,7 @@ def hub():
             pass
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.asked = []
+    server.asked, server.commits = [], {COMMIT: FILES}
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     yield server
     server.shutdown()
@@ -100,3 +113,28 @@ def test_rows_and_attachments_come_quietly_from_the_hub(hub, own, tmp_path):
     assert "data.split: choose one of train, test" in no_split
     assert ["cannot load org/gated" in text and "Ask its makers." in text for text in gated] == [True, True]
     assert not [path for path in hub.asked if path.endswith("b.txt")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("data", [{"split": "test"}, {"file": "test.jsonl"}])
+def test_a_run_goes_on_with_the_commit_that_it_first_read(hub, own, serve, tmp_path, data):
+    card = own(data={"hub": "org/open", **data}, files=["tables/{{ f[0] }}.txt"]).path
+    recipe = yaml.safe_load((path := chain.recipe(tmp_path, serve(chain.agent))).read_text())
+    recipe["sources"][0]["benchmark"] = str(card)
+    path.write_text(yaml.safe_dump(recipe))
+    env = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path), "PATH": os.defpath}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", RESUMING, path], env=env, text=True, **pipes) as child:
+
+        def tasks(out):
+            print(tmp_path / out, file=child.stdin, flush=True)
+            return json.loads(child.stdout.readline() or pytest.fail(child.stderr.read()))
+
+        first = tasks("first")
+        shutil.rmtree(tmp_path / "first" / "store" / "revisions")  # As a run of release 0.1.0 has it.
+        assert tasks("first") == first
+        rows = FILES["test.jsonl"].replace(b'"3"', b'"7"') + b'{"q": " ", "a": "1", "f": "a.csv"}\n'
+        hub.commits["d" * 40] = FILES | {"test.jsonl": rows, "tables/a.txt": b"7\n"}
+        assert [task[:2] for task in tasks("second")] == [["7", "7\n"]]
+        assert tasks("first") == first and first[0][:2] == ["3", "1\n2\n"]
+        assert "has no question, and is left out" in child.communicate()[1]

@@ -1,0 +1,28 @@
+"""The commits at which a run first read its hub datasets, so that it goes on reading those."""
+
+from typing import Self
+
+from ...core.errors import log
+from ...core.records import Record
+from ...core.store import DamagedFile, Store
+
+_KEY = "0" * 8
+
+
+class HubRevisions(Record):
+    """It is in no key. A run that is older than this record gets it when it is next resumed."""
+
+    commits: dict[str, str]
+    """By the repository and, after an @, any revision that a card asks for."""
+
+    @classmethod
+    def load(cls, store: Store) -> Self:
+        try:
+            return store.get("revisions", _KEY, cls) or cls(commits={})
+        except DamagedFile as error:
+            log.warning(f"{error} It names the commits of this run's hub datasets, so today's are read.")
+            return cls(commits={})
+
+    def save(self, store: Store) -> None:
+        if self.commits:
+            store.put("revisions", _KEY, self)
