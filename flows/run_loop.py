@@ -13,11 +13,13 @@ from ..core.progress import progress_log
 from ..injector.attempt_record import Attempt
 from ..injector.outcomes import FAULTS
 from ..injector.scheduling.jobs import Job, SeedJob
+from ..injector.scheduling.seedless_source import one_run
 from ..shards.funnel import Funnel
 from ..shards.publishing.out_lock import locked
 from ..shards.publishing.publish import publish
 from .resuming.regrade import regrade
 from .resuming.retry_drift import reopen_drifted
+from .resuming.retry_unclear import reopen_unclear
 from .setup.loaded_recipe import LoadedRecipe
 
 Done = Callable[[BaseException | None], None]
@@ -59,14 +61,17 @@ class RunLoop:
         self.lease_lock = loaded.dataset.store.lock(self.lease)
         self._has_room = has_room or (lambda progress, in_flight: in_flight < loaded.recipe.concurrency)
         history = loaded.results.history()
-        for revise in (reopen_drifted, regrade):
-            if revise(loaded, history):
+        for reopen in (reopen_drifted, reopen_unclear):
+            if reopen(loaded, history):
                 history = loaded.results.history()
+        regraded, stopped = regrade(loaded, history)
+        if regraded:
+            history = loaded.results.history()
         self.scheduler = loaded.plan.scheduler(loaded.results, history)
         self.progress = Progress(loaded.recipe.traces, attempts=len(history.attempts))
         self.progress.tasks = sum(not job.decoy for job in history.seeds)
         self.progress.seeds = sum(seed.admitted and not job.decoy for job, seed in history.seeds.items())
-        self.stopped: BaseException | None = None
+        self.stopped: BaseException | None = stopped
         """What ended the run early."""
         self._last_unavailable: Unavailable | None = None
         self._next = self.scheduler.next_job()
@@ -80,7 +85,8 @@ class RunLoop:
 
     @property
     def has_work(self) -> bool:
-        return self._next is not None and self._has_room(self.progress, 0)
+        """Or a stop to report, as when the budget ran out while the stored traces were graded again."""
+        return self.stopped is not None or (self._next is not None and self._has_room(self.progress, 0))
 
     def drive(self, submit: Submit) -> None:
         """Keep `concurrency` jobs in flight until the scheduler has no more, or something stops the run."""
@@ -134,6 +140,10 @@ class RunLoop:
                 self._told.add((job.source, seed.outcome))
                 gist = seed.detail.partition("\n")[0].removesuffix(":")  # The funnel has the whole of it.
                 log.warning(f"{job.source}: {job.task_id} gave no seed ({seed.outcome}): {gist}")
+            if not job.decoy and self.scheduler.is_stopped(job.source):
+                # The funnel has the cause, the fix and a run. It is published, so a gated task's run is shown here.
+                run = "" if seed.shareable or not seed.episode else f"\n{one_run(results.store, seed)}"
+                log.warning(f"{job.source} is stopped, since none of its tasks has given a seed.{run}")
             self.progress.tasks += not job.decoy
             self.progress.seeds += seed.admitted and not job.decoy
         else:

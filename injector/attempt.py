@@ -11,6 +11,7 @@ from .attempt_record import Attempt, CheckerFindings, LabelEvidence
 from .checks.answer_visibility import answer_is_visible
 from .checks.checker import check, why_it_failed, without_grader_text
 from .checks.filters import refuse_bad_step
+from .checks.format_failures import for_mode
 from .forging.by_edit import forge_by_edit
 from .forging.by_instruction import ForgedReply, forge_by_instruction
 from .forging.style_distance import style_distance
@@ -146,14 +147,14 @@ class AttemptRunner:
     def _rollout(self, forged: ForgedReply) -> GradedEpisode:
         which = self.point.seed.id, forged.reply.message, len(self.rollouts)
         scope = self.scope.within("rollout", *which, purpose="rollout")
-        self.rollouts.append(self.point.runner.play(self.point.task, self.point.tape(forged.reply), scope))
+        played = self.point.runner.play(self.point.task, self.point.tape(forged.reply), scope)
+        self.rollouts.append(for_mode(self.point, played, scope))
         return self.rollouts[-1]
 
     def _must_fail(self, played: GradedEpisode) -> None:
         if played.result == "pass":
             raise Dropped("unstable")
-        broke = played.episode.termination == "crash" and self.point.mode.effect == "breaks"
-        if played.result == "void" and not broke:
+        if played.result == "void":
             raise Dropped(played.why_void, played.detail)
 
     def _support(self, forged: ForgedReply, checks: CheckerFindings) -> LabelEvidence:

@@ -5,7 +5,6 @@ What it forged and what the checker said still stand, so today's prompts and fil
 
 from dataclasses import replace
 
-from ..agents.episode import GRADED
 from ..models.model import Scope
 from ..seeds.source_runner import GradedEpisode
 from .attempt import AttemptRunner, attempt
@@ -27,6 +26,12 @@ def resume_attempt(
     if earlier.outcome in FAULTS or earlier.method_hash == method_hash():
         return attempt(point, earlier.sample, method, scope)
     return earlier.model_copy(update={"seed": point.seed})
+
+
+def why_no_failure(published: GradedEpisode) -> str | None:
+    """What a changed grader has against a trace's own run, if anything."""
+    verdict = {"pass": "passes", "void": f"has no verdict: {published.detail}"}.get(published.result)
+    return verdict and f"its answer now {verdict}"
 
 
 class _ResumedRunner(AttemptRunner):
@@ -63,9 +68,8 @@ class _ResumedRunner(AttemptRunner):
         if not self._is_same_run:
             return super()._check_first_rollout(played)
         self.terminal = self._kept.terminal
-        if played.result != "fail" and played.episode.termination in GRADED:
-            verdict = "passes" if played.result == "pass" else f"has no verdict: {played.detail}"
-            raise Dropped(REGRADED, f"its answer now {verdict}")
+        if why := why_no_failure(played):
+            raise Dropped(REGRADED, why)
         return None
 
     def _check(self) -> CheckerFindings:

@@ -1,5 +1,8 @@
 """Attempts that ended under an earlier recipe, and so under other keys. A job that is done again starts from them."""
 
+from collections import defaultdict
+from collections.abc import Collection
+
 from ...core.migrations import StoredFormat
 from ...core.records import Record, digest
 from ...core.store import Store
@@ -35,6 +38,19 @@ def save_earlier(store: Store, old: RunPlan, new: RunPlan) -> None:
 
 def find_earlier(store: Store, plan: RunPlan, job: AttemptJob, seed: Seed) -> EarlierAttempt | None:
     return store.get("earlier", _key(plan, job, seed), EarlierAttempt)
+
+
+def once_kept(store: Store, plan: RunPlan, jobs: Collection[AttemptJob]) -> list[tuple[AttemptJob, Attempt]]:
+    """The attempts that these jobs kept under an earlier recipe. Their seeds need not have been run under this one."""
+    by_site: defaultdict[tuple[str, int, str, int], list[Attempt]] = defaultdict(list)
+    for made in (each.attempt for each in store.all("earlier", EarlierAttempt)) if jobs else ():
+        by_site[made.seed.task_id, made.step, made.mode, made.sample] += [made] if made.support else []
+    return [
+        (job, made)
+        for job in jobs
+        for made in by_site[job.seed.task_id, job.step, job.mode, job.sample]
+        if (found := find_earlier(store, plan, job, made.seed)) and found.attempt == made
+    ]
 
 
 def checked_with(plan: RunPlan, task: Task) -> str:

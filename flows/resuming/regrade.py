@@ -1,35 +1,78 @@
-"""Grading a run's stored seeds and traces again, after an upgrade has corrected a built-in grader. No agent is run."""
+"""Grading a run's stored seeds and traces again, after a change of grader or of reference answer. No agent is run.
 
+It comes before any job, so a trace that has lost its label is marked however soon the run then ends.
+"""
+
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from ...agents.episode import StoredEpisode
+from ...core.errors import Unavailable, WarmstartError
 from ...core.progress import progress_log
+from ...core.store import DamagedFile
 from ...injector.attempt_record import Attempt
+from ...injector.checks.format_failures import for_mode
+from ...injector.injection_point import InjectionPoint
 from ...injector.method import EvidenceSettings
 from ...injector.outcomes import KEPT, REGRADED
-from ...injector.resume_attempt import resume_attempt
+from ...injector.resume_attempt import resume_attempt, why_no_failure
 from ...injector.scheduling.job_results import JobHistory
 from ...injector.scheduling.jobs import AttemptJob, SeedJob
 from ...seeds.collect import FAILED, Seed
+from ...seeds.task import Task
 from ..do_job import do_job, injection_point
 from ..setup.loaded_recipe import LoadedRecipe
+from .earlier_attempts import once_kept
+from .retry_unclear import can_now_be_settled
 
 
-def regrade(loaded: LoadedRecipe, history: JobHistory) -> bool:
-    """Returns whether there was anything to grade. It is safe to interrupt, since each result names its grader."""
+def regrade(loaded: LoadedRecipe, history: JobHistory) -> tuple[bool, WarmstartError | None]:
+    """Returns whether there was anything to grade, and what kept some of it from being graded, such as the budget.
+
+    It is safe to interrupt, since each result names its grader.
+    """
 
     def is_outdated(job: SeedJob, seed: Seed) -> bool:
         return seed.grader_version != loaded.runners[job.source].benchmark.grader.version
 
-    seeds = {job: seed for job, seed in history.seeds.items() if is_outdated(job, seed)}
-    kept = {job: made for job, made in history.attempts.items() if made.support and is_outdated(job.seed, made.seed)}
-    if seeds or kept:
-        progress_log.info(f"A built-in grader has changed: grading {len(seeds)} seeds and {len(kept)} traces again")
-        with ThreadPoolExecutor(loaded.recipe.concurrency) as pool:
-            list(pool.map(partial(_regrade_seed, loaded), seeds, seeds.values()))
-            list(pool.map(partial(_regrade_trace, loaded), kept, kept.values()))
-    return bool(seeds or kept)
+    seeds = [partial(_regrade_seed, loaded, job, seed) for job, seed in history.seeds.items() if is_outdated(job, seed)]
+    traces, crashes = [], []
+    for job, made in history.attempts.items():
+        stale = is_outdated(job.seed, made.seed) or can_now_be_settled(loaded, job.seed, made.detail)
+        if made.support and stale and job.seed in history.seeds:
+            traces.append(partial(_regrade_trace, loaded, job, made))
+        elif made.outcome == KEPT and _answered_and_crashed(loaded, made):
+            crashes.append(partial(_mark_if_disproved, loaded, job, made))
+    # A user's edit changes the keys, so what it bears on shows as unfinished.
+    unfinished = [job for job in history.unfinished if isinstance(job, AttemptJob)]
+    edited = [
+        partial(_mark_if_disproved, loaded, *each) for each in once_kept(loaded.dataset.store, loaded.plan, unfinished)
+    ]
+    if seeds or traces:
+        progress_log.info(f"A grader has changed: grading {len(seeds)} seeds and {len(traces)} traces again")
+    stages = seeds, traces + crashes + edited
+    return any(stages), _do_all(stages, loaded.recipe.concurrency)
+
+
+def _do_all(stages: Sequence[Sequence[Callable[[], None]]], concurrency: int) -> WarmstartError | None:
+    """What needs no model is still graded when the budget is spent. Publishing reports a damaged file."""
+    errors: list[WarmstartError] = []
+
+    def do(work: Callable[[], None]) -> None:
+        try:
+            with suppress(DamagedFile):
+                if not any(isinstance(each, Unavailable) for each in errors):
+                    work()
+        except WarmstartError as error:
+            errors.append(error)
+
+    with ThreadPoolExecutor(concurrency) as pool:
+        for stage in stages:
+            list(pool.map(do, stage))
+    return errors[0] if errors else None
 
 
 def _regrade_seed(loaded: LoadedRecipe, job: SeedJob, seed: Seed) -> None:
@@ -51,3 +94,28 @@ def _regrade_trace(loaded: LoadedRecipe, job: AttemptJob, kept: Attempt) -> None
         why = None if again.outcome == KEPT else again.detail
     update = {"seed": point.seed, "outcome": REGRADED if why else KEPT, "detail": why or ""}
     loaded.results.put_attempt(job, kept.model_copy(update=update))
+
+
+def _answered_and_crashed(loaded: LoadedRecipe, kept: Attempt) -> bool:
+    """Earlier releases kept such a run without grading its answer."""
+    if loaded.taxonomy.find(kept.mode).effect == "breaks":
+        with suppress(DamagedFile):
+            stored = loaded.dataset.store.require("episodes", kept.rollout or "", StoredEpisode)
+            return stored.ending["termination"] == "crash" and bool(stored.ending["answer"] or stored.files)
+    return False
+
+
+def _mark_if_disproved(loaded: LoadedRecipe, job: AttemptJob, kept: Attempt) -> None:
+    """Grades the trace and its seed as they were published. One that stands is left for its job to take on."""
+    (runner, task), seed = loaded.runner_and_task(job.seed), kept.seed
+    asked = runner.store.require("tasks", seed.task, Task).problem
+    if (asked.key, seed.system_key) != (task.problem.key, runner.system.key):
+        return  # Today's reference is not the answer to what that run was asked.
+    point = InjectionPoint(runner, task, seed, job.step, loaded.taxonomy.find(job.mode))
+    if (passed := runner.grade(task, seed.episode or "", job.seed.scope)).result != "pass":
+        why = "its seed now fails" if passed.result == "fail" else f"its seed now has no verdict: {passed.detail}"
+    else:
+        why = why_no_failure(for_mode(point, runner.grade(task, kept.rollout or "", job.scope), job.scope))
+    if why:
+        seed = seed.model_copy(update={"grader_version": runner.benchmark.grader.version})
+        loaded.results.put_attempt(job, kept.model_copy(update={"seed": seed, "outcome": REGRADED, "detail": why}))

@@ -16,6 +16,7 @@ from .goal import Goal
 from .job_results import JobHistory, JobResults, ResultKeys
 from .jobs import SeedJob
 from .scheduler import Scheduler
+from .seedless_source import is_fault_of_set_up, why_stopped
 
 _CURRENT = "0" * 8
 """The one key in the store's folder `campaign`, which keeps its name from format 1."""
@@ -63,10 +64,12 @@ class RunPlan(Record):
     def enter_seed(self, scheduler: Scheduler, job: SeedJob, seed: Seed, facts: Sequence[StepFacts]) -> None:
         modes = self.profiles[job.source].modes.items()
         sites = [s for code, share in modes for s in sites_for(facts, self.taxonomy.find(code), share, self.steps)]
-        scheduler.add_seed(job, sites if seed.admitted else None, broken=seed.broken)
+        ran, broken = seed.episode is not None, is_fault_of_set_up(seed)
+        scheduler.add_seed(job, sites if seed.admitted else None, ran=ran, broken=broken)
 
     def scheduler(self, results: JobResults, history: JobHistory) -> Scheduler:
-        scheduler = Scheduler(self.goal, history.numbers)
+        counts = zip(self.goal.sources, (each.get("give_up_after") for each in self.recipe["sources"]), strict=True)
+        scheduler = Scheduler(self.goal, history.numbers, {name: count for name, count in counts if count})
         for job, seed in history.seeds.items():
             self.enter_seed(scheduler, job, seed, results.facts(job) if seed.admitted else [])
         unfinished = set(history.unfinished)
@@ -78,4 +81,7 @@ class RunPlan(Record):
                 scheduler.add_attempt(job, attempt.outcome, terminal=attempt.terminal)
             elif attempt or job in unfinished:
                 scheduler.resume(job)
+        for name in filter(scheduler.is_stopped, self.goal.sources):
+            seeds = [seed for job, seed in history.seeds.items() if job.source == name and not job.decoy]
+            scheduler.why_stopped[name] = why_stopped(results.store, seeds)
         return scheduler

@@ -13,6 +13,7 @@ from ..outcomes import KEPT, RECOVERED
 from .goal import Goal
 from .jobs import AttemptJob, Job, SeedJob
 from .seed_pool import ProposedAttempt, SeedPool
+from .seedless_source import BROKEN_AFTER, SEEDLESS_AFTER
 from .terms import Cell, Group, Site, cell_of
 from .trace_counts import GIVE_UP_AFTER, TraceCounts
 
@@ -20,8 +21,6 @@ MAX_SEEDS_WITHOUT_SITE = 5
 """Seeds in a row with no site in a cell, after which no more are bought for that cell's sake."""
 DECOY_SEARCH = {False: 5, True: 20}
 """Attempts in a row with no recovery that end the search for decoys, by whether any run has ever recovered."""
-BROKEN_AFTER = 10
-"""Episodes that crashed, drifted or the like, with none admitted, after which a source is stopped."""
 
 Move = Job | ProposedAttempt | Literal["wait", "make_decoy", "closed"]
 """What a group needs next. `wait`: a result that is in flight. `make_decoy`: a plain attempt that recovers, to be a
@@ -31,8 +30,13 @@ decoy's seed. `closed`: nothing, since it can give no more."""
 class Scheduler:
     """Decides which job to launch next."""
 
-    def __init__(self, goal: Goal, numbers: Mapping[Job, int] | None = None) -> None:
-        self.goal = goal
+    def __init__(
+        self, goal: Goal, numbers: Mapping[Job, int] | None = None, give_up_after: Mapping[str, int] | None = None
+    ) -> None:
+        """`give_up_after` is the user's own count of runs with no seed that stops a source, by its name."""
+        self.goal, self._give_up_after = goal, give_up_after or {}
+        self.why_stopped: dict[str, str] = {}
+        """For `why_closed` to say of each source that is stopped. It takes the store to write."""
         self.numbers = dict(numbers or {})
         """The order in which jobs were first launched, over all runs."""
         self.reasons: dict[Job, str] = {}
@@ -49,12 +53,13 @@ class Scheduler:
         self._last_recovery: defaultdict[str, int] = defaultdict(lambda: -1)
         self._next_number = max(self.numbers.values(), default=-1) + 1
 
-    def add_seed(self, job: SeedJob, sites: Sequence[Site] | None, *, broken: bool = False) -> None:
-        """`sites` is None if the seed was not admitted."""
+    def add_seed(self, job: SeedJob, sites: Sequence[Site] | None, *, ran: bool = True, broken: bool = False) -> None:
+        """`sites` is None if the seed was not admitted. Unless the agent `ran`, that says nothing of it."""
         pool = self._pool(job)
         pool.in_flight.discard(job)
         pool.finished.add(job)
-        pool.broken += broken
+        pool.lost += ran and sites is None
+        pool.broken += ran and broken
         if sites is not None:
             pool.admit(job, self.numbers[job], sites)
 
@@ -83,7 +88,7 @@ class Scheduler:
     def set_aside(self, job: Job) -> None:
         """Leave a job in flight out of this run."""
         if isinstance(job, SeedJob):
-            self.add_seed(job, None)
+            self.add_seed(job, None, ran=False)
         else:
             self._finish(job)
             self._pool(job.seed).drop(job)
@@ -115,6 +120,11 @@ class Scheduler:
 
     def expected_attempts(self, source: str) -> float:
         return self._pools[source, False].expected_attempts
+
+    def is_stopped(self, source: str) -> bool:
+        """Whether it has tasks left, and no more of them will be run, since none has given a seed."""
+        pool = self._pools[source, False]
+        return not (pool.in_flight or self._may_run_more(source, pool)) and pool.next_seed() is not None
 
     def given_up(self) -> list[Cell]:
         return sorted(cell for cell in self.counts.tried if self.counts.given_up(cell))
@@ -154,7 +164,7 @@ class Scheduler:
             cell: last for cell, last in pool.cells[group].items() if counts.is_open(cell, counting_in_flight=False)
         }
         cells = sorted((cell for cell in usable if counts.is_open(cell, counting_in_flight=True)), key=self._fullness)
-        seed = None if self._is_broken(pool) else pool.next_seed()
+        seed = pool.next_seed() if self._may_run_more(group.source, pool) else None
         more: Move | None = seed or ("wait" if pool.in_flight else None)
 
         def promising(last: int) -> bool:
@@ -182,7 +192,8 @@ class Scheduler:
             job = queue[0]
             if job.seed in pool.in_flight:
                 return "wait"
-            if job.seed not in pool.finished and not group.decoy and not self._is_broken(pool):
+            # A task that once gave a seed is run again, however many others have failed.
+            if job.seed not in pool.finished and not group.decoy and not self._is_broken(group.source, pool):
                 return job.seed
             site = pool.site(job)
             if (
@@ -231,7 +242,7 @@ class Scheduler:
         if group.decoy and not pool.admitted:
             return "no injected run recovered, so there is no decoy. Lower `decoys`."
         if not pool.admitted:
-            return "no episode became a seed."
+            return self.why_stopped.get(group.source, "no episode became a seed.")
         if not cells:
             return "no step of any seed fits. Check `steps`, and what the mode needs in `warmstart list`."
         live = [cell for cell in cells if not self.counts.given_up(cell.whole)]
@@ -245,6 +256,10 @@ class Scheduler:
     def _pool(self, job: SeedJob) -> SeedPool:
         return self._pools[job.source, job.decoy is not None]
 
-    @staticmethod
-    def _is_broken(pool: SeedPool) -> bool:
-        return not pool.admitted and pool.broken >= BROKEN_AFTER
+    def _may_run_more(self, source: str, pool: SeedPool) -> bool:
+        """Runs in flight count as lost, so the same tasks are tried at any concurrency, whichever end first."""
+        patient = pool.lost + len(pool.in_flight) < self._give_up_after.get(source, SEEDLESS_AFTER)
+        return bool(pool.admitted) or (patient and not self._is_broken(source, pool))
+
+    def _is_broken(self, source: str, pool: SeedPool) -> bool:
+        return not pool.admitted and pool.lost == pool.broken >= self._give_up_after.get(source, BROKEN_AFTER)

@@ -62,7 +62,8 @@ class SeedPool:
         self.supply = deque(supply)
         self.in_flight: set[SeedJob] = set()
         self.finished: set[SeedJob] = set()
-        self.broken = 0
+        self.lost = self.broken = 0
+        """Runs that gave no seed, and those of them in which the set-up was at fault."""
         self.cells: defaultdict[Group, dict[Cell, int]] = defaultdict(dict)
         """For each cell, the launch number of the last seed that had a site in it."""
         self._limit, self._random_seed = attempts_per_seed, random_seed

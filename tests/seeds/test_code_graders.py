@@ -162,11 +162,8 @@ def test_a_pass_is_clear_a_failure_is_proved_and_the_rest_is_doubt(grade, here):
         return {name: grade("humaneval", DOUBLE, reply) for name, reply in replies.items()}
 
     assert results(CLEAR) == dict.fromkeys(CLEAR, "pass")
-    assert results(IN_DOUBT) == dict.fromkeys(IN_DOUBT, DOUBT)
+    assert results(IN_DOUBT) == dict.fromkeys(IN_DOUBT, "error")
     assert results(FAILING) == dict.fromkeys(FAILING, "fail")
-
-
-DOUBT = "error"
 
 
 @pytest.mark.slow
@@ -180,29 +177,28 @@ def test_a_contest_program_is_read_likewise(grade, process):
         f"Here it is.\n{right}\n**Explanation**\nIt prints {{2a}}": "pass",
         f"{wrong}</think>{right}": "pass",
         f"{fenced(right[:18], 'cpp')}\nand then\n{fenced(right[18:], 'cpp')}": "pass",
-        f"{fenced(right, 'cpp')}\nThe old code was:\n{fenced(wrong, 'cpp')}": DOUBT,
-        f"{fenced(wrong, 'cpp')}\nThe old code was:\n{fenced(right, 'cpp')}": DOUBT,
+        f"{fenced(right, 'cpp')}\nThe old code was:\n{fenced(wrong, 'cpp')}": "error",
+        f"{fenced(wrong, 'cpp')}\nThe old code was:\n{fenced(right, 'cpp')}": "error",
         f"Here it is.\n{wrong}\n**Explanation**": "fail",
     }
     assert {reply: grade("livecodebench_pro", task, reply, sandbox=process) for reply in wanted} == wanted
 
 
 @pytest.mark.slow
-def test_a_chart_is_read_likewise(grade, here):
-    pyplot = pytest.importorskip("matplotlib.pyplot")
+def test_a_chart_is_read_likewise(built_in, grade, docker):
     row = {"qtype": "Visualization", "qsubtype": "ChartGeneration", "csv": "a\n1\n2"}
     task = DOUBLE.model_copy(update={"answer": "y_references = [[1, 2]]", "row": row})
-    start = "import matplotlib.pyplot as plt\nplt.figure(1, clear=True)\n"
+    start = "import matplotlib.pyplot as plt\n"
     right, wrong = (f"{start}plt.bar([0, 1], {values})\n" for values in ([1, 2], [5, 7]))
     wanted = {
         f"It is in a ```python block.\n{fenced(right)}": "pass",
         f"{right}\n**Explanation**\n* Bars.": "pass",
         f"{wrong}</think>{right}": "pass",
-        f"{fenced(right)}\nThe old code was:\n{fenced(wrong)}": DOUBT,
+        f"{fenced(right)}\nThe old code was:\n{fenced(wrong)}": "error",
         f"{wrong}\n**Explanation**": "fail",
     }
-    assert pyplot
-    assert {reply: grade("tablebench", task, reply) for reply in wanted} == wanted
+    grader = built_in("tablebench").grader
+    assert {reply: grade(grader, task, reply, sandbox=docker) for reply in wanted} == wanted
 
 
 def spoiled(code, name):

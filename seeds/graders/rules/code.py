@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from ....core.text import without_thinking
 from ...task import Task
 from .. import worker_pool
-from ..verdict import PASS, Rule, Submission, Verdict, error, fail
+from ..verdict import PASS, Rule, Submission, Verdict, error, fail, unclear
 
 TEST_SECONDS = 20
 MAX_READINGS = 12
@@ -52,7 +52,7 @@ def _weigh(readings: list[CodeReading], run_program: Callable[[list[str]], Any],
             return PASS
     verdicts = [verdict for _, verdict in tried]
     if PASS in verdicts or len(readings) > MAX_READINGS:
-        return verdict_of("unclear", SEVERAL)
+        return unclear(SEVERAL)
     return next((each for each in verdicts if each.result != "fail"), verdicts[0]) if verdicts else fail(if_none)
 
 
@@ -74,7 +74,7 @@ def run(case: Submission, function: str, *arguments: Any, cpu_seconds: float) ->
 
 
 def verdict_of(result: str, detail: str) -> Verdict:
-    return PASS if result == "pass" else fail(detail) if result == "fail" else error(detail)
+    return PASS if result == "pass" else {"fail": fail, "unclear": unclear}.get(result, error)(detail)
 
 
 def _function(case: Submission, head: str, style: str, cpu_seconds: float) -> Verdict:
