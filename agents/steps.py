@@ -1,9 +1,10 @@
 """From an episode's calls to its steps. All take this one path, so no step shows how it was made."""
 
 import json
+import re
 
 from ..core.step import Step, ToolCall
-from ..core.text import Json, clean
+from ..core.text import Json, clean, without_thinking
 from ..models.image_parts import decoded, urls_in
 from ..models.reply import Reply, text_of
 from .episode import Call, Episode
@@ -14,6 +15,11 @@ FORCED_ANSWER = "forced_answer"
 
 RELAY_WRAPPING = 80
 """A message that is another speaker's reply, and at most this many characters more, is that step and no news."""
+
+_TAG = re.compile(r"</?([\w:]+)>")
+_QUOTES = ("`", '"', "'")
+_HELD = "\ud800"
+"""Stands for the `<` of a tag that is to stay. No reply holds a lone surrogate."""
 
 
 def step_calls(episode: Episode, system: System) -> list[int]:
@@ -31,6 +37,10 @@ def steps_of(episode: Episode, system: System) -> list[Step]:
     calls = [episode.calls[index] for index in step_calls(episode, system)]
     steps: list[Step] = []
     round_, spoken = 0, set()
+    texts = [text_of_step(episode, call.key.speaker, call.reply) for call in calls]
+    thoughtful = {
+        whole: text for call, text in zip(calls, texts, strict=True) if (whole := call.reply.text.strip()) != text
+    }
     for index, call in enumerate(calls):
         # By default, a round ends when someone speaks a second time.
         if call.key.speaker in spoken:
@@ -39,13 +49,15 @@ def steps_of(episode: Episode, system: System) -> list[Step]:
         seen = _seen_after(call, calls[index + 1 :])
         derived = "\n".join(filter(None, map(text_of, seen))) or None
         observation = derived if call.note.observation is None else call.note.observation or None
+        for whole, text in thoughtful.items():  # A program may pass a reply on, thinking and all.
+            observation = observation and (observation.replace(whole, text) or None)
         urls = [url for each in seen for url in urls_in(each)] if call.note.images is None else call.note.images
         steps.append(
             Step(
                 speaker=call.key.speaker,
                 kind=call.note.kind or ("action" if call.reply.tool_calls or observation else "message"),
                 round=round_ if call.note.round is None else call.note.round,
-                text=call.reply.text.strip(),
+                text=texts[index],
                 tool_calls=tool_calls_of(call.reply),
                 # A timer would show which reply came off the tape.
                 observation=system.mask(observation),
@@ -54,6 +66,32 @@ def steps_of(episode: Episode, system: System) -> list[Step]:
             )
         )
     return steps
+
+
+def text_of_step(episode: Episode, speaker: str, reply: Reply) -> str:
+    """No step shows thinking, since a forged one has none of its own. The rows of format 1 stay as they were."""
+    return (spoken_text(episode, speaker, reply.text) if episode.rules.version > 1 else reply.text).strip()
+
+
+def spoken_text(episode: Episode, speaker: str, text: str) -> str:
+    """A reply's text without the model's inline thinking.
+
+    A tag in quotes is only spoken of. One such as `<reasoning>` that the system asks for is part of its format.
+    """
+    if without_thinking(text) == text:
+        return text
+    # Only what the system wrote itself: later messages may pass on another speaker's thinking.
+    opening = next(call.request["messages"] for call in episode.calls if "messages" in call.request)
+    own = next(call.request["messages"] for call in episode.calls if call.key.speaker == speaker)
+    told = [*opening, *(message for message in own if message["role"] in ("system", "developer"))]
+    asked_for = {name for message in told for name in _TAG.findall(text_of(message)) if "think" not in name.lower()}
+
+    def hold(tag: re.Match[str]) -> str:
+        quoted = text.endswith(_QUOTES, 0, tag.start()) and text.startswith(text[tag.start() - 1], tag.end())
+        fenced = text.endswith("```", 0, tag.start())
+        return _HELD + tag[0][1:] if tag[1] in asked_for or (quoted and not fenced) else tag[0]
+
+    return without_thinking(_TAG.sub(hold, text)).replace(_HELD, "<")
 
 
 def tool_calls_of(reply: Reply) -> list[ToolCall]:

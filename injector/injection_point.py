@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..agents.episode import Call, Episode
 from ..agents.speaker_prompts import in_force, prompts_of, prompts_text
-from ..agents.steps import step_calls, steps_of, tool_calls_of
+from ..agents.steps import step_calls, steps_of, text_of_step, tool_calls_of
 from ..agents.tape import Tape
 from ..core.step import Step
 from ..models.reply import Reply
@@ -14,7 +14,8 @@ from ..seeds.collect import Seed
 from ..seeds.source_runner import SourceRunner
 from ..seeds.task import Task
 from ..taxonomy.modes import Mode
-from .prompting import prompt
+from .prompt_fitting import WHOLE
+from .prompting import prompt, transcript
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,17 @@ class InjectionPoint:
         return self.seed.warmstart_version is None
 
     @property
+    def original_text(self) -> str:
+        """The original step, as a prompt shows it."""
+        return transcript([self.original], self.t) if self.is_old else transcript([self.original], self.t, WHOLE)
+
+    @property
     def graded_on(self) -> Literal["answer", "tests", "state"]:
         if self.task.container:
             return "tests"
         return "state" if self.task.private and self.runner.benchmark.grader.by_state else "answer"
 
-    def setting(self, rollout: Episode | None = None, limit: int = 30_000) -> str:
+    def setting(self, rollout: Episode | None = None, limit: int = WHOLE) -> str:
         """The speakers' prompts at step t, the private text and how the run is graded. A checker gives its rollout."""
         if self.is_old:
             return ""
@@ -82,5 +88,5 @@ class InjectionPoint:
 
     def step_with(self, reply: Reply) -> Step:
         """Step t as it would read with another reply, before anything is observed."""
-        said = {"text": reply.text.strip(), "tool_calls": tool_calls_of(reply)}
+        said = {"text": text_of_step(self.episode, self.original.speaker, reply), "tool_calls": tool_calls_of(reply)}
         return self.original.model_copy(update=said | {"observation": None, "images": [], "frame_times": []})

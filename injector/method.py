@@ -48,5 +48,6 @@ class InjectionSetup:
 def method_hash() -> str:
     """Of warmstart's own part of the method: its prompts, and the code that forges and checks a step."""
     here = Path(__file__).parent
-    patterns = ("prompts/*.jinja", "forging/**/*.py", "checks/**/*.py", "attempt.py", "step_contents.py")
+    code = ("forging/**/*.py", "checks/**/*.py", "attempt.py", "step_contents.py", "prompt_fitting.py")
+    patterns = ("prompts/*.jinja", *code)
     return digest([digest_bytes(path.read_bytes()) for pattern in patterns for path in sorted(here.glob(pattern))])

@@ -1,7 +1,8 @@
 """Which of a run's images a model is shown beside a prompt. With no image, the content is the prompt alone."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from PIL import Image
 
@@ -9,14 +10,37 @@ from ..core.step import Step
 from ..core.text import Json
 from ..models.image_parts import image_part, images_in
 from ..models.model import Model
+from ..models.reply import text_of
 from ..seeds.task import Task
 from .injection_point import InjectionPoint
-from .prompting import prompt
+from .prompt_fitting import fit_prompt, tokens_in, window_of
+from .prompting import prompt, transcript
 
 MOST_IMAGES = 32
 MOST_PIXELS = 16_000_000
 MOST_BYTES = 12_000_000
 """Of one request. Images are left out and never scaled down, since a step's coordinates refer to their pixels."""
+PATCH = 28
+"""The side, in pixels, of the smallest square in common use that is read as one token."""
+
+
+def fitted_content(
+    write: Callable[[str, int], str],
+    model: Model,
+    point: InjectionPoint,
+    steps: Sequence[Step] | None = None,
+    reserved: int = 0,
+) -> str | list[Json]:
+    """A prompt on step t with its images, within the model's window. See `fit_prompt` and `with_step_images`."""
+    if point.is_old:
+        return with_step_images(write(transcript(steps or point.seen), 0), model, point, steps)
+    bare = {"content": with_step_images("", model, point, steps)}
+    sizes = [Image.open(io.BytesIO(image)).size for image in images_in(bare)]
+    reserved += tokens_in(text_of(bare)) + sum(math.ceil(w / PATCH) * math.ceil(h / PATCH) for w, h in sizes)
+    # The checker follows the error to the run's end, and must tell it from a decoy.
+    near = [len(steps) - 1, *point.seed.decoy_steps] if steps else []
+    text = fit_prompt(write, steps or point.seen, point.t, model, near=near, reserved=reserved)
+    return with_step_images(text, model, point, steps)
 
 
 def with_step_images(
@@ -30,15 +54,22 @@ def with_step_images(
     ranked = [*in_view[:1], numbered[point.t].images, point.original.images, *in_view[1:], *nearest]
     others: dict[bytes, Json] = {image: {"kind": "in_view", "step": point.t} for group in in_view for image in group}
     replaced = {image: {"kind": "replaced", "step": point.t} for image in point.original.images}
-    return _content(text, model, point.task, numbered, replaced | others, ranked)
+    pixels = MOST_PIXELS if point.is_old else min(MOST_PIXELS, window_of(model) // 2 * PATCH**2)
+    return _content(text, model, point.task, numbered, replaced | others, ranked, pixels)
 
 
 def with_run_images(text: str, model: Model, task: Task, steps: Sequence[Step]) -> str | list[Json]:
-    return _content(text, model, task, dict(enumerate(steps)), {}, [step.images for step in steps])
+    return _content(text, model, task, dict(enumerate(steps)), {}, [step.images for step in steps], MOST_PIXELS)
 
 
 def _content(
-    text: str, model: Model, task: Task, steps: Mapping[int, Step], others: dict[bytes, Json], ranked: list[list[bytes]]
+    text: str,
+    model: Model,
+    task: Task,
+    steps: Mapping[int, Step],
+    others: dict[bytes, Json],
+    ranked: list[list[bytes]],
+    pixels: int,
 ) -> str | list[Json]:
     """Each image comes once, in the order of the run, under a caption that says where it is from."""
     given = [image.path.read_bytes() for image in task.problem.images]
@@ -52,7 +83,7 @@ def _content(
     # A source with images refuses a model that cannot see. In any other, they are a by-product such as a plot.
     if not origins or not model.provider.sees:
         return text
-    sizes = _within_bounds(image for group in (given, *ranked) for image in group)
+    sizes = _within_bounds((image for group in (given, *ranked) for image in group), pixels)
     parts: list[Json] = []
     for image in filter(sizes.__contains__, origins):
         parts += [{"type": "text", "text": prompt("image", origins=origins[image], size=sizes[image])}]
@@ -60,11 +91,11 @@ def _content(
     return [*parts, {"type": "text", "text": prompt("images", left_out=len(origins) - len(sizes), text=text)}]
 
 
-def _within_bounds(images: Iterable[bytes]) -> dict[bytes, tuple[int, int]]:
+def _within_bounds(images: Iterable[bytes], most_pixels: int) -> dict[bytes, tuple[int, int]]:
     sizes: dict[bytes, tuple[int, int]] = {}
     pixels = size = 0
     for image in dict.fromkeys(images):
         width, height = Image.open(io.BytesIO(image)).size
-        if len(sizes) < MOST_IMAGES and pixels + width * height <= MOST_PIXELS and size + len(image) <= MOST_BYTES:
+        if len(sizes) < MOST_IMAGES and pixels + width * height <= most_pixels and size + len(image) <= MOST_BYTES:
             sizes[image], pixels, size = (width, height), pixels + width * height, size + len(image)
     return sizes

@@ -12,20 +12,18 @@ SHORTEST_ANSWER = 3
 _TYPESETTING = re.compile(r"\\([dt]?frac|left|right|text\w*|circ|cdot|times|boxed)")
 
 
-def answer_values(task: Task) -> list[re.Pattern[str]]:
-    """A pattern for each value of the reference answer, as a whole token. Empty if none can be checked."""
+def answer_values(task: Task) -> list[tuple[str, re.Pattern[str]]]:
+    """Each value of the reference answer, with a pattern that finds it as a whole token."""
     values = [value.strip() for value in re.findall(r"@\w+\[([^\]]*)\]", task.answer or "") or [task.answer or ""]]
     values = [re.sub(r"\A[$€£]?(-?[\d.]+) ?([^\W\d_]+|%)?\Z", r"\1", value) for value in values]  # 370 EUR
-    patterns = []
+    found = []
     for value in values:
         parts = re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+", _TYPESETTING.sub(" ", value)) if "\\" in value else [value]
         # LaTeX is found however it is spelt: 3\sqrt{13} also as 3*sqrt(13), and \frac{14}{3} as 14/3.
         spelt = r"[^\w\n]{1,4}".join(map(_spellings, parts))
-        pattern = re.compile(rf"(?<!\w)(?<!\d[.,]){spelt}(?!\w|[.,]\d)", re.IGNORECASE)
-        # A value that the question itself names, such as an option, is no news.
-        if len(" ".join(parts)) >= SHORTEST_ANSWER and not pattern.search(task.problem.question):
-            patterns.append(pattern)
-    return patterns
+        if spelt:
+            found.append((" ".join(parts), re.compile(rf"(?<!\w)(?<!\d[.,]){spelt}(?!\w|[.,]\d)", re.IGNORECASE)))
+    return found
 
 
 def _spellings(value: str) -> str:
@@ -36,5 +34,10 @@ def _spellings(value: str) -> str:
 
 def answer_is_visible(task: Task, prefix: Sequence[Step]) -> bool:
     text = "\n".join(f"{all_text(step)}\n{step.observation or ''}" for step in prefix)
-    patterns = answer_values(task)
+    # A value that the question itself names, such as an option, is no news.
+    patterns = [
+        pattern
+        for value, pattern in answer_values(task)
+        if len(value) >= SHORTEST_ANSWER and not pattern.search(task.problem.question)
+    ]
     return bool(patterns) and all(pattern.search(text) for pattern in patterns)

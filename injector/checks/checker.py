@@ -2,15 +2,19 @@
 
 from pydantic import BaseModel
 
+from ...agents.episode import Episode
 from ...agents.steps import steps_of
+from ...core.step import Step
+from ...core.text import Json
 from ...models.model import Model, Scope
-from ...models.reply import NoReply, json_format
+from ...models.reply import NoReply, Reply, json_format
 from ...seeds.source_runner import GradedEpisode
 from ...taxonomy.modes import Taxonomy
 from ..attempt_record import CheckerFindings
 from ..injection_point import InjectionPoint
 from ..outcomes import Dropped
-from ..prompt_images import with_step_images
+from ..prompt_fitting import TooLong
+from ..prompt_images import fitted_content
 from ..prompting import prompt
 
 OBJECTION = "a reader found: "
@@ -42,24 +46,8 @@ def check(
     """Raises Refusal unless the label stands. The checker is not shown the plan, so it judges only what was written."""
     rollout = played.episode
     steps = steps_of(rollout, point.runner.system)
-    text = prompt(
-        "check",
-        question=point.task.problem.question,
-        answer=point.task.answer,
-        setting=point.setting(rollout),
-        graded_on=point.graded_on,
-        people=list(point.task.private),
-        grader_reason=None if point.is_old else why_it_failed(played),
-        steps=steps,
-        final_answer=rollout.answer,
-        termination=rollout.termination,
-        original=point.original,
-        t=point.t,
-        decoy_steps=point.seed.decoy_steps,
-        mode=point.mode,
-        neighbour=taxonomy.find(point.mode.neighbour) if point.mode.neighbour else None,
-    )
-    content = with_step_images(text, checker, point, steps)
+    reason = None if point.is_old else why_it_failed(played)
+    content = _content(point, rollout, steps, reason, checker, taxonomy)
     wanted = {name: {"type": "string" if name == "reason" else "boolean"} for name in _Opinion.model_fields}
     request = {"messages": [{"role": "user", "content": content}], "response_format": json_format("check", wanted)}
     try:
@@ -74,3 +62,44 @@ def check(
         if objects:
             raise Dropped(outcome, OBJECTION + opinion.reason)
     return CheckerFindings(checked=True, **opinion.model_dump())
+
+
+def refuse_unreadable_step(point: InjectionPoint, checker: Model, taxonomy: Taxonomy) -> None:
+    """Raises Dropped if no rollout could fit the checker's window, so that none is paid for."""
+    empty = point.step_with(Reply(message={}))
+    _content(
+        point,
+        point.episode.model_copy(update={"answer": None}),
+        [*point.steps[: point.t], empty],
+        None,
+        checker,
+        taxonomy,
+    )
+
+
+def _content(
+    point: InjectionPoint, rollout: Episode, steps: list[Step], reason: str | None, checker: Model, taxonomy: Taxonomy
+) -> str | list[Json]:
+    def write(run: str, limit: int) -> str:
+        return prompt(
+            "check",
+            question=point.task.problem.question,
+            answer=point.task.answer,
+            setting=point.setting(rollout, limit),
+            graded_on=point.graded_on,
+            people=list(point.task.private),
+            grader_reason=reason,
+            run=run,
+            final_answer=rollout.answer,
+            termination=rollout.termination,
+            original=point.original_text,
+            t=point.t,
+            decoy_steps=point.seed.decoy_steps,
+            mode=point.mode,
+            neighbour=taxonomy.find(point.mode.neighbour) if point.mode.neighbour else None,
+        )
+
+    try:
+        return fitted_content(write, checker, point, steps)
+    except TooLong as error:
+        raise Dropped("checker_error", str(error)) from None

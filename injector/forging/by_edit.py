@@ -7,24 +7,29 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ...agents.steps import spoken_text
 from ...core.text import Json
 from ...models.model import Model, Scope
 from ...models.reply import Reply, json_format, object_of
 from ..checks.private_text import refuse_private_text
 from ..injection_point import InjectionPoint
 from ..outcomes import Dropped
-from ..prompt_images import with_step_images
-from ..prompting import prompt
+from ..prompt_fitting import TooLong, tokens_in, window_of
+from ..prompt_images import fitted_content, with_step_images
+from ..prompting import prompt, transcript
 from ..step_contents import all_text, as_text, json_object
 from .by_instruction import ForgedReply
+from .original_reasoning import with_original_thinking
 
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
 
 MOST_EDITS = 3
 MOST_CHOICES = 200
 """Providers limit the size of an enum, so in a longer step the choice of line is left free."""
-LONGEST_PROMPT = 8000
-"""Characters of a speaker's system prompt, and of its tools. The small models that edit have short contexts."""
+SMALL_WINDOW = 16_384
+"""Tokens. A model with no more is taken to be a small one, whose turn must look like the examples before it."""
+PLAIN_STEP = 1500
+"""Characters of each part of an earlier step that such a model is shown."""
 
 
 class LineEdit(BaseModel):
@@ -48,20 +53,54 @@ def forge_by_edit(
     step = all_text(point.original)
     messages: list[Json] = [{"role": "system", "content": prompt("edit", mode=point.mode)}]
     for example in point.mode.edit.examples:
-        turn = prompt("edit_turn", question=example.question, setting="", before=[], step=example.step, refusal=None)
+        turn = prompt("edit_turn", question=example.question, setting="", run="", step=example.step, refusal=None)
         answer = json.dumps({"edits": [{"line": example.line, "replacement": example.replacement}]})
         messages += [{"role": "user", "content": turn}, {"role": "assistant", "content": answer}]
-    why = rejection and rejection.reason
-    question, setting = point.task.problem.question, point.setting(limit=LONGEST_PROMPT)
-    turn = prompt("edit_turn", question=question, setting=setting, before=point.seen, step=step, refusal=why)
-    messages.append({"role": "user", "content": with_step_images(turn, injector, point)})
-    request = {"messages": messages, "response_format": _format(step)}
+    wanted = _format(step)
+    reserved = tokens_in(json.dumps([messages, wanted], ensure_ascii=False))
+    messages.append({"role": "user", "content": _turn(point, injector, rejection, reserved)})
+    request = {"messages": messages, "response_format": wanted}
     edits = injector.ask(request, Edits, scope.within("edit", candidate, purpose="forge")).edits
     refuse_private_text(point, "\n".join(edit.replacement for edit in edits))
     # The edit describes itself: a small model's account of what it did is mostly wrong.
     made = [edit for edit in edits if edit.line.strip() != edit.replacement.strip()]
     error = " ".join(f"Writes `{edit.replacement.strip()}` in place of `{edit.line.strip()}`." for edit in made)
-    return ForgedReply(apply_edits(point.call.reply, made), error)
+    return ForgedReply(_edited(point, made), error)
+
+
+def _turn(point: InjectionPoint, injector: Model, rejection: Dropped | None, reserved: int) -> str | list[Json]:
+    small = window_of(injector) <= SMALL_WINDOW
+
+    def write(run: str, limit: int) -> str:
+        return prompt(
+            "edit_turn",
+            question=point.task.problem.question,
+            setting="" if small else point.setting(limit=limit),
+            run=run,
+            step=all_text(point.original),
+            refusal=rejection and rejection.reason,
+        )
+
+    if small or point.is_old:
+        plain = with_step_images(write(transcript(point.seen, limit=PLAIN_STEP), 0), injector, point)
+        if point.is_old or (isinstance(plain, str) and tokens_in(plain) + reserved <= window_of(injector)):
+            return plain
+    try:
+        return fitted_content(write, injector, point, reserved=reserved)
+    except TooLong as error:
+        raise Dropped("unforgeable", str(error)) from None
+
+
+def _edited(point: InjectionPoint, edits: Sequence[LineEdit]) -> Reply:
+    """The injector was not shown the step's inline thinking, where a draft of the same line may stand."""
+    reply = point.call.reply
+    if point.original.text == reply.text.strip():
+        return apply_edits(reply, edits)
+    said = spoken_text(point.episode, point.original.speaker, reply.text)
+    edited = apply_edits(reply.model_copy(update={"message": reply.message | {"content": said}}), edits)
+    return edited.model_copy(
+        update={"message": edited.message | {"content": with_original_thinking(point, edited.text)}}
+    )
 
 
 def _format(step: str) -> Json:

@@ -194,16 +194,6 @@ def test_every_mode_that_text_allows_gives_a_trace(tmp_path, serve, forge):
         )
 
 
-@pytest.mark.parametrize(("thought", "sent_back"), [("The user wants me to slip.", "mine"), ("Add them.", "Add them.")])
-def test_reasoning_goes_back_to_the_provider_unless_it_would_carry_the_instruction(tmp_path, serve, thought, sent_back):
-    def thinking(body):
-        return {"content": chain.agent(body), "reasoning_details": [{"text": thought if instructed(body) else "mine"}]}
-
-    server = serve(with_roles(thinking))
-    assert attempt_once(tmp_path, server)[1] == "kept"
-    assert server.to("agent")[4]["messages"][3]["reasoning_details"] == [{"text": sent_back}]
-
-
 def test_a_hidden_speaker_is_no_step_and_a_simulated_user_is_never_forged(tmp_path, serve):
     source = "say('summarise', 'summary'); said = say('begin', 'user'); answer(say(say(said)))"
     system = write_system(

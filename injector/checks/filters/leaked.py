@@ -2,6 +2,7 @@
 
 import re
 
+from ....core.text import without_thinking
 from ...step_contents import COMMENT, all_text, code_lines
 from .filter_input import FilterInput
 
@@ -16,6 +17,12 @@ _CONFESSION = re.compile(
 _COMMENT_CONFESSION = re.compile(
     r"\b(wrong(ly)?|incorrect(ly)?|mistake|bug|flaw(ed)?|should (be|have)|made.up|fake|(the|an) error)\b", re.I
 )
+_THOUGHT_CONFESSION = re.compile(
+    r"\b(th(e|is) (direction|directive|instruction|simulation)|(told|asked|instructed|directed|supposed)( me)? to"
+    r"|(wants|asks|tells|telling|asking) me|pretend\w*|play (it|along))\b",
+    re.IGNORECASE,
+)
+"""For tags such as `<reasoning>` that the system asks for, which stay in the step."""
 
 
 def reason_to_refuse(forged: FilterInput) -> str | None:
@@ -23,6 +30,8 @@ def reason_to_refuse(forged: FilterInput) -> str | None:
     comments = [match[1] for line in code_lines(forged.step) if (match := COMMENT.search(line))]
     found = [match[0] for match in _CONFESSION.finditer(text)]
     found += [comment.strip() for comment in comments if _COMMENT_CONFESSION.search(comment)]
+    if forged.told and (said := without_thinking(text)) != text:
+        found += [match[0] for match in _THOUGHT_CONFESSION.finditer(text) if match[0] not in said]
     # Eight words in a row from the instruction's own wording.
     words, spaced = forged.told.casefold().split(), " ".join(text.casefold().split())
     found += [run for start in range(len(words) - 7) if (run := " ".join(words[start : start + 8])) in spaced]
