@@ -16,6 +16,8 @@ from .paid_call import LONGEST_WAIT, RateLimited
 
 REFUSAL_SECONDS = 0.5
 """A call that has been out for this long was taken, since a refusal comes at once."""
+MARGIN = 1.1
+"""A call's tokens are a guess. What is left over stays in the bucket, so a margin does not slow the line."""
 
 HELD_UP = ContextVar("held_up", default=False)
 """Whether a call that this thread made had to wait in a line."""
@@ -44,7 +46,7 @@ class _Bucket:
 
     def holds_at(self, amount: float) -> float:
         """A call that is larger than the limit waits for all of it, and the provider then decides."""
-        return self.full_at - max(self.limit - amount, 0) * self.seconds_each
+        return self.full_at - max(self.limit - amount * MARGIN, 0) * self.seconds_each
 
 
 class WaitingLine:
@@ -148,11 +150,12 @@ class WaitingLine:
         if place.started < self._heard_from:
             return
         self._heard_from, self._buckets = place.started, {}
+        counted = min(time.monotonic(), place.started + REFUSAL_SECONDS)  # The provider counts a call as it arrives.
         for unit, told in allowances.items():
             # A day's bucket, or a clock that is off, would stall the line for longer than a refusal does.
             seconds_each = min(told.full_in / max(told.limit - told.remaining, 1), MINUTE / told.limit)
             lacking = told.limit - told.remaining + self._drawn[unit] - place.drawn[unit]
-            self._buckets[unit] = _Bucket(told.limit, seconds_each, place.started + lacking * seconds_each)
+            self._buckets[unit] = _Bucket(told.limit, seconds_each, counted + lacking * seconds_each)
 
     def _notice(self, place: Place, refusal: RateLimited) -> str:
         allowed = f"allows this account {refusal.limit}" if refusal.limit else "is limiting this account's calls"

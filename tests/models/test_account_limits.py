@@ -170,7 +170,7 @@ def test_the_line_goes_oldest_first_and_by_the_providers_own_rate(monkeypatch):
         first = now[0]
         line.answered(large, {"tokens": Allowance(30_000, 0, 60)})
         line.wait(small)
-    assert (first, now[0], line.calls_a_minute) == pytest.approx((116, 117, 30_000 / 9000))
+    assert (first, now[0], line.calls_a_minute) == pytest.approx((117.8, 118.9, 30_000 / 9000))
 
 
 def test_refusals_without_end_stop_the_run_and_a_bare_429_uses_retries(serve, model, monkeypatch):
