@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import pyarrow as pa
 from pydantic import ValidationError
 
 from ..core.errors import InputError, log
+from ..core.store import DamagedFile
 from ..core.text import Json
 from ..taxonomy.modes import Taxonomy
 from .dataset import PACKED_STORE, Dataset
@@ -70,8 +70,8 @@ class Corpus:
     def __init__(self, root: Path | str) -> None:
         self.root = root = Path(root)
         self.kind: CorpusKind
-        self.kind, self.files = _recognise(root)
-        self.dataset = Dataset(root) if self.kind == "warmstart" else None
+        self.kind, self.files = _recognise(root, dataset := Dataset(root))
+        self.dataset = dataset if self.kind == "warmstart" else None
 
     @cached_property
     def taxonomy(self) -> Taxonomy:
@@ -82,11 +82,12 @@ class Corpus:
     @cached_property
     def lost(self) -> list[LostShard]:
         """The shards of a run that are missing, or cannot be opened."""
-        return lost_shards(self.root, "data", self.files, self.dataset.manifest.traces) if self.dataset else []
+        return lost_shards(self.root, self.files, self.dataset.manifest.traces) if self.dataset else []
 
-    @property
+    @cached_property
     def whole_files(self) -> list[str]:
-        return [file for file in self.files if file not in {shard.file for shard in self.lost}]
+        lost = {shard.file for shard in self.lost}
+        return [file for file in self.files if file not in lost and (self.root / file).exists()]
 
     def warn_of_lost(self) -> None:
         """For a reader that does not go through `entries`."""
@@ -148,10 +149,7 @@ class Corpus:
         try:
             for at, raw in self._rows(self.root / file):
                 yield self._read(RowLocation(file, at), raw)
-        except InputError as error:
-            # A shard in a newer format is refused too, and is not damaged.
-            if not isinstance(error.__context__, pa.ArrowException | OSError):
-                raise
+        except DamagedFile:
             yield from (
                 BadRow(RowLocation(file, n), None, DAMAGED) for n in range(at + 1, count_rows(self.root / file))
             )
@@ -194,7 +192,7 @@ class Corpus:
             return BadRow(place, name if isinstance(name, str) else None, _fault(cause), _about(cause))
 
 
-def _recognise(root: Path) -> tuple[CorpusKind, list[str]]:
+def _recognise(root: Path, dataset: Dataset) -> tuple[CorpusKind, list[str]]:
     def relative(paths: list[Path]) -> list[str]:
         return [path.relative_to(root).as_posix() for path in paths]
 
@@ -202,16 +200,14 @@ def _recognise(root: Path) -> tuple[CorpusKind, list[str]]:
         raise InputError(f"{root} is not a folder. Name a run's `out`, a Who&When Pro release or Who&When logs.")
     if was_cut_short(root):
         raise InputError(f"An export to {root} was cut short, so only part of it is there. Run that export again.")
-    if (root / "manifest.json").is_file() and any((root / name).exists() for name in ("store", PACKED_STORE)):
-        Dataset(root).manifest  # noqa: B018 (it must be in a format that we read)
-        return "warmstart", relative(sorted(root.glob("data/*-[0-9][0-9][0-9][0-9][0-9].parquet")))
+    store = "store" if (root / "manifest.json").is_file() else "store/campaign"
+    if (root / store).exists() or (root / PACKED_STORE).exists():
+        return "warmstart", relative(dataset.shards())
     if splits := [path for name in SPLIT_FILES if (path := root / "data" / f"{name}.jsonl").is_file()]:
         return "whowhen-pro", relative(splits)
     logs = [path for depth in ("", "*/") for path in root.glob(f"{depth}*.json") if re.fullmatch(r"\d+", path.stem)]
     if logs:
         return "whowhen", relative(sorted(logs, key=lambda path: (path.parent, int(path.stem))))
-    if (root / "store" / "campaign").is_dir() or (root / PACKED_STORE).is_file():
-        raise InputError(f"{root} holds no traces that can be read, since manifest.json is missing. {REWRITE}")
     raise InputError(
         f"{root} holds no traces. Name a run's `out` (it has manifest.json), a Who&When Pro release "
         "(it has data/text.jsonl or the like), or a folder of Who&When logs (1.json, 2.json, ...)."

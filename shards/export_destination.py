@@ -1,7 +1,5 @@
 """Where an export goes: a folder, or any fsspec URL. It replaces an earlier export, and never the user's own files."""
 
-import ctypes
-import hashlib
 import os
 import shutil
 import tempfile
@@ -14,7 +12,7 @@ from typing import Any
 import yaml
 
 from ..core.errors import InputError
-from ..core.files import exclusive
+from ..core.files import exchange, exclusive, hash_of
 from ..core.interrupts import interrupt_deferred
 from ..core.migrations import StoredFormat
 from ..core.records import digest
@@ -29,8 +27,6 @@ _KEPT = ".gitattributes"
 _NOBODYS = (MANIFEST, _SCRATCH, ".DS_Store", _KEPT)
 _UPLOADING = "uploading"
 _RUN_FOLDERS = ("data", "seeds", "attempts", "cards", "store", "audit", "profiles")
-_AT_CWD, _EXCHANGE = -100, 2
-"""Linux's AT_FDCWD, and the flag that is RENAME_EXCHANGE there and RENAME_SWAP on macOS."""
 
 
 def local_folder(to: Path | str) -> Path | None:
@@ -119,10 +115,7 @@ def _swapped(new: Path, to: Path) -> bool:
     with suppress(OSError):
         new.rename(to)  # It succeeds if `to` is empty.
         return True
-    libc, first, second = ctypes.CDLL(None), os.fsencode(new), os.fsencode(to)
-    if hasattr(libc, "renameat2"):
-        return libc.renameat2(_AT_CWD, first, _AT_CWD, second, _EXCHANGE) == 0
-    return hasattr(libc, "renamex_np") and libc.renamex_np(first, second, _EXCHANGE) == 0
+    return exchange(new, to)
 
 
 def _move_in(new: Path, to: Path) -> None:
@@ -255,11 +248,7 @@ def _check_replaceable(to: Path | str, names: list[str], manifest: bytes | None)
 
 
 def _contents(folder: Path) -> str:
-    def hashed(name: str) -> str:
-        with (folder / name).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    return digest([*map(hashed, _names_in(folder))])
+    return digest([hash_of(folder / name) for name in _names_in(folder)])
 
 
 def _names_in(folder: Path) -> list[str]:

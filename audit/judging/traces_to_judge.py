@@ -46,7 +46,8 @@ class TracesToJudge:
         for entry in corpus.entries(self.bad_rows.append):
             self._enter(entry)
         corpus.warn_of_lost()
-        for row in [row for row in self.bad_rows if row.place.file in corpus.whole_files][:3]:
+        lost = {shard.file for shard in corpus.lost}
+        for row in [row for row in self.bad_rows if row.place.file not in lost][:3]:
             log.warning(f"{row.place.file}: {row.id or 'a row'} cannot be judged: {row.fault}.")
         if not self.items:
             raise InputError(f"{corpus.root} holds no trace that can be read. `warmstart audit` lists the faults.")

@@ -33,9 +33,10 @@ def show(
     from ..output.trace import print_trace
 
     dataset = Dataset(out)
-    with ProgressLine(), suppress(InputError):  # What keeps a trace from being shown is raised below.
-        Corpus(out).warn_of_lost()
-    trace, others = dataset.find(trace_id)
+    with ProgressLine():
+        with suppress(InputError):  # What keeps a trace from being shown is raised below.
+            Corpus(out).warn_of_lost()
+        trace, others = dataset.find(trace_id)
     if as_json:
         return print_json(trace.model_dump())  # A model would write its images as text, and not as base64.
     print_trace(trace, dataset.index.taxonomy.find(trace.mode).name)

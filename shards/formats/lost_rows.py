@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import yaml
 
-from ...core.errors import InputError, log
+from ...core.errors import log
+from ...core.store import DamagedFile
 from ...core.text import shorten
-from .. import parquet_files
 from ..export_destination import MANIFEST
+from ..parquet_files import SHARD_ROWS, count_rows, shard_name, split_in
 
 MISSING, DAMAGED = "the shard is missing", "the shard is not a whole Parquet file"
 REWRITE = "Run `warmstart generate` again, which rewrites it from the store, or restore it from a copy."
@@ -24,23 +25,23 @@ class LostShard(NamedTuple):
     fault: str
 
 
-def lost_shards(root: Path, part: str, files: Sequence[str], promised: Mapping[str, int]) -> list[LostShard]:
-    """`promised` has the rows of each split of the folder `part`. One that has them all may lie in any files."""
-    held, damaged, size = Counter[str](), set[str](), parquet_files.SHARD_ROWS
+def lost_shards(root: Path, files: Sequence[str], promised: Mapping[str, int]) -> list[LostShard]:
+    """Of the `files` that should be there. A split that has the rows it was `promised` may have them in fewer files."""
+    held, unread = Counter[str](), []
     for file in files:
         try:
-            held[Path(file).stem.rpartition("-")[0]] += parquet_files.count_rows(root / file)
-        except InputError:
-            damaged.add(file)
-    expected = {
-        f"{part}/{split}-{start // size:05d}.parquet": min(size, count - start)
+            held[split_in(Path(file))] += count_rows(root / file)
+        except DamagedFile:
+            unread.append(Path(file))
+    rows = {
+        shard_name(split, number): min(SHARD_ROWS, count - start)
         for split, count in promised.items()
-        if held[split] < count
-        for start in range(0, count, size)
+        for number, start in enumerate(range(0, count, SHARD_ROWS))
     }
     return [
-        LostShard(file, expected.get(file, 1), DAMAGED if file in damaged else MISSING)
-        for file in sorted(damaged | (expected.keys() - set(files)))
+        LostShard(file.as_posix(), rows.get(file.name, 1), DAMAGED if (root / file).exists() else MISSING)
+        for file in unread
+        if (root / file).exists() or held[split_in(file)] < promised.get(split_in(file), 0)
     ]
 
 
@@ -49,7 +50,7 @@ def warn_if_short(root: Path, files: Sequence[str], rows: int) -> None:
     try:
         said = yaml.safe_load((root / MANIFEST).read_bytes())
         count, numbered = int(said["count"]), said["export"] == "whowhen"
-    except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
+    except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError, OverflowError):
         return
     if rows < count:
         names = {Path(file).name for file in files}

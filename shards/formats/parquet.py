@@ -8,9 +8,10 @@ from pathlib import Path
 
 from ...core.errors import InputError, log
 from ...core.store import Store
+from ...core.text import shorten
 from ...injector.scheduling.run_plan import RunPlan
 from ..dataset import PACKED_STORE, Dataset
-from ..parquet_files import count_rows, write_shards
+from ..parquet_files import count_rows, is_shard, shard_names, write_shards
 from ..publishing import dataset_card
 from ..schema import Trace
 from .helpers import ExportContext, Traces, save
@@ -40,7 +41,7 @@ def write(traces: Traces, to: Path, context: ExportContext) -> None:
     RunPlan.load(dataset.store).model_copy(update={"recipe": dataset.manifest.recipe}).save(Store(scratch))
     with zipfile.ZipFile(to / PACKED_STORE, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as packed:
         for root in (dataset.store.root, scratch):
-            for path in sorted(root.rglob("[!.]*")):
+            for path in sorted([*root.rglob("[!.]*"), *(_spares(dataset.store) if root != scratch else ())]):
                 name = path.relative_to(root)
                 if path.is_file() and name.parts[0] != "locks" and (root == scratch or not (scratch / name).exists()):
                     packed.write(path, name)
@@ -54,15 +55,24 @@ def write(traces: Traces, to: Path, context: ExportContext) -> None:
     (to / "README.md").write_text(text, encoding="utf-8")
 
 
+def _spares(store: Store) -> list[Path]:
+    """The hidden copies of damaged files. Those of whole files would only double the archive."""
+    if damaged := store.damaged_files():
+        names = shorten(", ".join(map(str, damaged)), 400)
+        log.warning(f"These are missing or damaged, so the copy gets their spares, where they have one: {names}.")
+    return [spare for path in damaged for spare in path.parent.glob(f".{path.name}.spare")]
+
+
 def _other_shards(dataset: Dataset) -> list[Path]:
     """Those of seeds/ and attempts/ that are whole. No trace needs one, so a lost one is only named."""
     out, funnel, whole = dataset.out, dataset.manifest.funnel, []
     for part, rows in (("seeds", funnel.seeds.get("admitted", 0)), ("attempts", funnel.attempts)):
-        files = [f"{part}/{path.name}" for path in sorted(out.glob(f"{part}/*-{'[0-9]' * 5}.parquet"))]
         # The manifest does not count seeds by split. Each split that has a trace has that trace's seed.
         promised = dict.fromkeys(dataset.manifest.traces, 1) if part == "seeds" else {"train": rows}
-        lost = {shard.file: shard.fault for shard in lost_shards(out, part, files, promised)}
-        whole += (own := [out / file for file in files if file not in lost])
+        names = {*shard_names(promised), *(path.name for path in out.glob(f"{part}/*") if is_shard(path))}
+        files = [f"{part}/{name}" for name in sorted(names)]
+        lost = {shard.file: shard.fault for shard in lost_shards(out, files, promised)}
+        whole += (own := [out / file for file in files if file not in lost and (out / file).exists()])
         if (held := sum(map(count_rows, own))) < rows or lost:
             which = "; ".join(f"{file}: {fault}" for file, fault in lost.items()) or f"A shard of {part}/ is missing"
             log.warning(f"The copy has {held} of the {rows} {part}. {which}. {REWRITE}")

@@ -11,6 +11,7 @@ from warmstart.cli.main import app
 from warmstart.core.errors import InputError
 from warmstart.flows.judges.evaluate import traces_for
 from warmstart.shards.corpus import Corpus
+from warmstart.shards.dataset import Dataset
 
 SHARD = "data/test-00000.parquet"
 """It has 2 of the 6 rows."""
@@ -78,6 +79,15 @@ def test_a_copy_names_the_other_shards_that_it_lacks(out, tmp_path, caplog, file
     (out / file).unlink()
     assert warmstart.load(out).export("parquet", tmp_path / "x").count == 6
     assert f"{file}: the shard is missing" in caplog.text
+
+
+def test_a_copy_gets_the_spare_of_a_damaged_file(out, tmp_path, caplog):
+    dataset = Dataset(out)
+    dataset.store.mend()
+    name, (_, blob) = next(iter(dataset.index.attempts.items()))
+    dataset.store.blob_path(blob).unlink()
+    warmstart.load(out).export("parquet", tmp_path / "x")
+    assert blob in caplog.text and Dataset(tmp_path / "x").attempt(name).id == name
 
 
 def test_an_export_that_lost_a_log_says_which(tmp_path, caplog):
