@@ -27,7 +27,7 @@ class QuestionParts:
     def __init__(self, jinja: Environment, template: str, columns: Collection[str]) -> None:
         outputs = (each for each in jinja.parse(template).body if isinstance(each, nodes.Output))
         printed = [
-            (_name(part), jinja.from_string(nodes.Template([nodes.Output([part])]).set_environment(jinja)))
+            (_name(part), jinja.from_string(nodes.Template([nodes.Output([part])])))
             for output in outputs
             for part in output.nodes
             for names in [{each.name for each in nodes.Output([part]).find_all(nodes.Name)}]
