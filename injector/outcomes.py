@@ -1,5 +1,7 @@
 """Every way in which an attempt can end, in the order of the evidence chain."""
 
+from ..seeds.source_runner import UNCLEAR, UNFORMATTED
+
 KEPT, RECOVERED, DUPLICATE, DRIFT, REGRADED = "kept", "recovered", "duplicate", "drift", "regraded"
 
 FILTERS = {
@@ -27,6 +29,8 @@ OUTCOMES = {
     "refused": "the provider refused a request",
     "bad_request": "the gateway refused a request",
     "environment_error": "the environment broke",
+    UNCLEAR: "the answer may or may not be right",
+    UNFORMATTED: "the answer lacked the demanded format and may be right, in a mode that is not about format",
     "grader_error": "the grader gave no verdict",
     "checker_error": "the checker gave no verdict",
     "wrong_mode": "the checker did not find the mode in the step",
@@ -50,6 +54,12 @@ FAULTS = {
     "grader_error": "Mend the grader.",
 }
 """Outcomes that speak of the setup rather than of the injection, each with its fix."""
+
+ADVICE = FAULTS | {
+    UNCLEAR: "Name a model as `models.grader` to settle them, or a stronger one, or ask for a clear format.",
+    UNFORMATTED: "Use an agent model that keeps to the format.",
+}
+"""What to tell a user whose attempts often end so. Only the faults among them stop a run."""
 
 BARS_THE_STEP = {"control_void", DRIFT}
 """Controls are shared and never rerolled, so every other attempt at that step would end the same way."""

@@ -146,7 +146,9 @@ def _grading(benchmark: Benchmark, tasks: list[Task], sandbox: Sandbox) -> Itera
             )
         else:
             ok = False if len(errors) == len(usable) else None
-            yield CheckResult(name=_WRONG, ok=ok, detail=f"It gets no verdict in {_some(errors, usable)}")
+            unclear = all(v.unclear for _, v in graded if v.result == "error")
+            lead = "Without `models.grader`, it is unclear in" if unclear else "It gets no verdict in"
+            yield CheckResult(name=_WRONG, ok=ok, detail=f"{lead} {_some(errors, usable)}")
     else:
         yield CheckResult(name=_WRONG, ok=True if usable else None, detail=f"{len(usable)} tasks")
 

@@ -11,7 +11,7 @@ from ..core.records import Record, digest
 from ..core.text import shorten
 from ..core.version import VERSION
 from ..models.model import Scope
-from .source_runner import GradedEpisode, SourceRunner
+from .source_runner import UNCLEAR, UNFORMATTED, GradedEpisode, SourceRunner
 from .task import Task
 
 ADMITTED, FAILED, UNPASSABLE = "admitted", "failed", "unpassable"
@@ -24,7 +24,8 @@ class Seed(Record):
 
     id: str
     outcome: str
-    """admitted, failed, unpassable, drift, no_steps, no_actions, grader_error, or the ending of a void episode."""
+    """admitted, failed, unpassable, drift, no_steps, no_actions, unclear_answer, unformatted_answer, grader_error, or the
+    ending of a void episode."""
     detail: str = ""
     benchmark: str
     family: str | None = None
@@ -51,7 +52,7 @@ class Seed(Record):
     @property
     def broken(self) -> bool:
         """The set-up is at fault, rather than the agent or the task."""
-        return self.mute or self.outcome not in (ADMITTED, FAILED, UNPASSABLE)
+        return self.mute or self.outcome not in (ADMITTED, FAILED, UNPASSABLE, UNCLEAR, UNFORMATTED)
 
 
 def collect(runner: SourceRunner, task: Task, scope: Scope, rules: ReplayRules | None = None) -> Seed:

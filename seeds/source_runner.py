@@ -17,13 +17,16 @@ from ..agents.tools.host_tools import HostTools
 from ..core.errors import InputError
 from ..core.records import digest
 from ..core.store import Store
-from ..core.text import Json
+from ..core.text import Json, without_thinking
 from ..models.model import Model, Scope
 from ..models.reply import Reply, text_of
 from ..sandbox.program import Limits, Sandbox
 from .benchmark import Benchmark
 from .graders.verdict import Verdict
 from .task import Task
+
+UNCLEAR, UNFORMATTED = "unclear_answer", "unformatted_answer"
+NAME_A_GRADER = "Name a model as `models.grader` to settle such answers, and run again: what was paid for is kept."
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,22 @@ class GradedEpisode:
     key: str
     episode: Episode
     result: Literal["pass", "fail", "void"]
-    """Void where something other than the agent ended it, or the grader gave no verdict."""
+    """Void where something other than the agent ended it, or the grader proved neither."""
     detail: str
+    verdict: Verdict | None = None
+
+    @property
+    def broke_format(self) -> bool:
+        """The answer lacks the demanded format, and may hold the right values. Only a mode about format fails by it."""
+        return bool(self.verdict and self.verdict.form_only)
 
     @property
     def why_void(self) -> str:
-        return "grader_error" if self.episode.termination in GRADED else self.episode.termination
+        if self.episode.termination not in GRADED:
+            return self.episode.termination
+        return (
+            UNFORMATTED if self.broke_format else UNCLEAR if self.verdict and self.verdict.unclear else "grader_error"
+        )
 
 
 @dataclass(frozen=True)
@@ -67,7 +80,9 @@ class SourceRunner:
 
     @cached_property
     def _grade_key(self) -> str:
-        return digest(self.benchmark.grader.key, self.grader_model and self.grader_model.settings.behaviour())
+        # A model that only settles unclear answers is in no key, so naming one keeps every result.
+        model = self.grader_model if self.benchmark.grader.needs_model else None
+        return digest(self.benchmark.grader.key, model and model.settings.behaviour())
 
     @property
     def key(self) -> str:
@@ -137,7 +152,11 @@ class SourceRunner:
         if episode.answer is None and not episode.files and episode.report is None:
             return GradedEpisode(key, episode, "fail", episode.detail or "it gave no answer.")
         verdict = self._verdict(task, episode, scope.account)
-        return GradedEpisode(key, episode, "void" if verdict.result == "error" else verdict.result, verdict.detail)
+        if verdict.result != "error" and not verdict.form_only:
+            return GradedEpisode(key, episode, verdict.result, verdict.detail, verdict)
+        unasked = verdict.unclear and not self.grader_model and self.benchmark.grader.terms(task)
+        detail = f"{verdict.detail}. {NAME_A_GRADER}" if unasked else verdict.detail
+        return GradedEpisode(key, episode, "void", detail, verdict)
 
     def episode(self, key: str) -> Episode:
         return load_episode(self.store, key)
@@ -157,12 +176,15 @@ class SourceRunner:
         """One verdict for one answer, so that it cannot pass in a seed and fail in a trace."""
         files = {name: data.hex() for name, data in episode.files.items()}
         answer = digest(task.key, episode.answer, files, *([episode.report] if episode.report else []))
-        version = self.benchmark.grader.version
+        grader, said = self.benchmark.grader, episode.answer or ""
+        # A user's function may be costly, and is given what it was given before unless the answer holds thinking.
+        version = 1 if grader.own_code and without_thinking(said) == said else grader.version
         key = digest(self._grade_key, answer, *([version] if version > 1 else []))
         with self.store.lock(key):
             verdict = self.store.get("verdicts", key, Verdict)
-            if verdict is None:
-                verdict = self.benchmark.grader.grade(
+            # The model may be new. If it is not, the journal has its opinion.
+            if verdict is None or (verdict.unclear and self.grader_model and grader.terms(task)):
+                verdict = grader.grade(
                     task,
                     episode.answer,
                     episode.files,

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -14,7 +15,7 @@ from ...agents.episode import EnvironmentReport
 from ...core.errors import InputError, WarmstartError, unknown
 from ...core.files import write_atomically
 from ...core.records import Record, digest, digest_bytes
-from ...core.text import clean
+from ...core.text import clean, without_thinking
 from ...models.model import Model, Scope
 from ...models.reply import NoReply
 from ...sandbox.program import NO_TASK_IMAGES, Limits, Runtime, Sandbox
@@ -23,7 +24,11 @@ from ..task import Task
 from . import worker_pool
 from .comparing.words import truth
 from .rules import RULES
-from .verdict import PASS, AnswerWithFiles, Submission, Undecided, Verdict, error, fail
+from .rules.by_model import settled
+from .verdict import PASS, AnswerWithFiles, Submission, Terms, Unclear, Undecided, Verdict, error, fail, unclear
+
+OWN_VERSION = 2
+"""Of what a user's function is given. From 2 on, that is the answer without its thinking."""
 
 
 class SavedGrader(Record):
@@ -48,7 +53,9 @@ class Grader:
         self.name = rule if isinstance(rule, str) else f"grader.py:{rule.name}"
         self.own_code = isinstance(rule, CardFunction)
         self.needs_model = isinstance(rule, str) and RULES[rule].needs_model
-        self.version = RULES[rule].version if isinstance(rule, str) else 1
+        self.can_use_model = self.needs_model or (isinstance(rule, str) and RULES[rule].terms is not None)
+        """It needs a model, or has one settle its unclear answers if the recipe names one."""
+        self.version = RULES[rule].version if isinstance(rule, str) else OWN_VERSION
         code = 1 if isinstance(rule, str) else digest_bytes(rule.source)
         self.key = digest(self.name, code, runtime, *([environment.program.key] if environment else []))
         """Of the grader as the card declares it. An upgrade changes `version` alone, so results are still found."""
@@ -123,13 +130,34 @@ class Grader:
         if not (case.answer or task.problem.outputs or self.by_state):
             return fail("there is no answer")
         try:
-            return _call(self._rule, case, isolate) if isinstance(self._rule, CardFunction) else self._rule.grade(case)
+            verdict = self._by_rule(case, isolate)
+            if verdict.unclear and not verdict.model_asked and grader_model and (terms := self.terms(task)):
+                return settled(replace(case, answer=without_thinking(case.answer) or case.answer), terms, verdict)
+            return verdict
         except WarmstartError:
             raise
         except (Undecided, NoReply) as reason:
             return error(str(reason))
         except Exception as problem:  # No answer, however odd, may end the run or count as wrong by accident.
             return error(f"the {self.name} grader raised {problem!r}")
+
+    def terms(self, task: Task) -> Terms | None:
+        """On which a model may settle an unclear answer to this task."""
+        return None if isinstance(self._rule, CardFunction) or not self._rule.terms else self._rule.terms(task)
+
+    def _by_rule(self, case: Submission, isolate: bool) -> Verdict:
+        rule = self._rule
+        # Tags may be a part of a program, or of the reference itself.
+        is_code = not isinstance(rule, CardFunction) and rule.executes and not self.terms(case.task)
+        if not is_code and without_thinking(case.reference) == case.reference:
+            if said := without_thinking(case.answer).strip():
+                case = replace(case, answer=said)
+            elif not (case.task.problem.outputs or self.by_state or self.needs_model and not self.terms(case.task)):
+                return unclear("the reply is all thinking, which may or may not end on an answer")
+        try:
+            return _call(rule, case, isolate) if isinstance(rule, CardFunction) else rule.grade(case)
+        except Unclear as reason:
+            return unclear(str(reason))
 
     def right_answer(self, task: Task) -> AnswerWithFiles | None:
         """An answer and files that must pass, or None if the task has none to try."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...agents.episode import EnvironmentReport
+from ...core.migrations import StoredFormat, adding
 from ...core.records import Record
 from ...core.text import Json, clean, shorten
 from ...models.model import Model, Scope
@@ -15,8 +16,16 @@ from ..task import Task
 class Verdict(Record):
     """A grader's result. `error` means that it cannot tell."""
 
+    stored_format = StoredFormat(adding(unclear=False, model_asked=False, form_only=False))
+
     result: Literal["pass", "fail", "error"]
     detail: str = ""
+    unclear: bool = False
+    """The `error` is no fault of the grader's: the answer may or may not be right."""
+    model_asked: bool = False
+    """It is unclear to the grader model too."""
+    form_only: bool = False
+    """The `fail` is proved only of the answer's form, which is not the one demanded. Its values may be right."""
 
 
 PASS = Verdict(result="pass")
@@ -30,12 +39,16 @@ def error(detail: str) -> Verdict:
     return Verdict(result="error", detail=clean(shorten(detail, 500)))
 
 
+def unclear(detail: str, *, model_asked: bool = False) -> Verdict:
+    return Verdict(result="error", detail=clean(shorten(detail, 500)), unclear=True, model_asked=model_asked)
+
+
 def differs(answer: object, reference: object) -> Verdict:
     return fail(f"{answer!r:.200} is not {reference!r:.200}")
 
 
 def doubtful(answer: object, reference: object) -> Verdict:
-    return error(f"{answer!r:.200} may or may not mean {reference!r:.200}")
+    return unclear(f"{answer!r:.200} may or may not mean {reference!r:.200}")
 
 
 def every(verdicts: Iterable[Verdict]) -> Verdict:
@@ -49,6 +62,10 @@ def best(verdicts: Iterable[Verdict]) -> Verdict:
 
 class Undecided(Exception):
     """Ends the grading with an `error`."""
+
+
+class Unclear(Undecided):
+    """Ends it with an `error` that is due to the answer, and not to the grader."""
 
 
 @dataclass(frozen=True)
@@ -69,11 +86,19 @@ class Submission:
         return self.task.answer or ""
 
     @property
+    def question(self) -> str:
+        return self.task.problem.question
+
+    @property
     def row(self) -> Json:
         return self.task.row
 
 
 AnswerWithFiles = tuple[str, Mapping[str, bytes]]
+Terms = Literal[
+    "same", "in_order", "named", "choice", "math", "chart", "hundredth", "within_1", "within_5", "within_10"
+]
+"""What counts as right, as `rules/settle.jinja` words it for the grader model."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +109,8 @@ class Rule:
     version: int = 1
     """Raise it when verdicts change. `generate` then grades an old run's seeds and traces again."""
     needs_model: bool = False
+    terms: Callable[[Task], Terms | None] | None = None
+    """On which the grader model settles an unclear answer. None where the answer is code, files or a state."""
     by_state: bool = False
     """It reads the environment's report, and needs no reference answer."""
     in_container: bool = False

@@ -1,12 +1,15 @@
 """Numbers in text, compared by value."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
+from itertools import permutations
 from typing import NamedTuple
 
 from ..verdict import PASS, Undecided, Verdict, best, differs, doubtful
-from .words import NEGATION, readable, rest, stated
+from . import units
+from .markup import unmarked
+from .words import NEGATION, readable, stated
 
 _UNITS = "zero one two three four five six seven eight nine ten"
 _TEENS = "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -14,35 +17,54 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORDS = {word: n for n, word in enumerate(f"{_UNITS} {_TEENS}".split())}
 _WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-_LETTERS = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9, "cents": Fraction(1, 100)}
+_SCALES |= {"lakh": 10**5, "crore": 10**7}
+_LETTERS = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9, "cents": Fraction(1, 100)}
+_ORDINALS = {word: n for n, word in enumerate("first second third fourth fifth sixth seventh eighth ninth".split(), 1)}
+_ORDINALS |= {"tenth": 10, "once": 1, "single": 1, "twice": 2, "both": 2, "pair": 2, "couple": 2}
 _WORD = "|".join([*_WORDS, *_SCALES])
 _SPELT = re.compile(rf"\b(?:{'|'.join(_WORDS)})\b(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD})\b)*")
 _NUMBER = re.compile(
-    r"(?P<sign>(?<![\w)])- ?|\b(?:minus|negative) )?[$€£¥]?(?:(?P<whole>\d+) (?=\d+/\d))?"
+    r"(?P<sign>(?<![\w)])- ?|\b(?:minus|negative) )?[$€£¥₹]?(?:(?P<whole>\d+) (?=\d+/\d))?"
     r"(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
     r"(?:(?:e|\s*[x×*·]\s*10\s*(?:\^|\*\*)\s*[{(]?)(?P<power>[-+]?\d{1,3})(?!\d)[})]?)?"
     r"(?: ?/ ?(?P<below>-?\d*[1-9]\d*(?:\.\d+)?))?"
-    rf"(?: ?(?P<percent>%|per ?cent\b)| ?(?P<scale>{'|'.join([*_SCALES, *_LETTERS])})\b)?"
+    rf"(?: ?(?P<percent>%|per ?cent\b)| ?(?P<scale>{'|'.join([*_SCALES, *_LETTERS])})s?\b(?<!ms)(?!/))?"
 )
+_NO_UNIT = "and or is was are as the to of for from with by at on so but which because since units exactly".split()
+_UNIT = re.compile(r" ?(° ?[cf]\b|°|[a-zμωå]+(?:/[a-z]+)?)")
 _UNREAD = re.compile(
-    r"[\d)] ?(?:[*^+×÷!·]|[x-] )[ *]?[\d({]|sqrt|√|π|\bpi\b|\\[a-z]|\d:\d|\d\.\(|\bpoint\b|^[ivxlc]{2,}$"
-    r"|\d (?:in|out of) \d|\d ?(?:h|hrs?|hours?|min\w*|ft|feet|foot|lbs?|pounds?|dollars?),? (?:and )?\d"
-    r"|\b(?:half|halves|(?:third|quarter|fourth|fifth|sixth|eighth|tenth)s?)\b"
+    r"[\d)] ?(?:[*^+×÷!·/]|[x-] )[ *]?[\d({-]|\d[-x]\d|sqrt|\bpi\b|\d[:_]\d|\d\.\(|\bpoint\b|^[ivxlc]{2,}$|\d[a-z]+\d"
+    r"|\d (?:in|out of|times|plus|minus|over|divided by|to the|and a) \w|\d[-!^](?: |$)|\b[a-z]+\(-?\d|\d ?\^"
+    rf"|\d ?(?:{units.KNOWN}|['\"]),? ?(?:and )?\d|\d'\d"
+    r"|\b(?:half|halves|(?:third|quarter|fourth|fifth|sixth|eighth|tenth|hundredth)s?|squared|cubed|root|factorial"
+    r"|binary|octal|hex\w*|base \d|repeating|recurring|tens|thousands|millions|billions)\b|\|-|\d (?:score|pairs|gross)\b"
+    # Any other character may be an operator, a digit or a word that is not known here.
+    r"|[^\sa-zà-öø-ÿμω0-9.,;:!?'\"()\[\]{}$€£¥₹%°/#&@*_=≈·×|<>≤≥^+-]"
+)
+_ADJACENT = re.compile(r"\d(?:[^\sa-z\d]+| +-?| [^\sa-z\d(]+ )\d")
+"""Digits with no word between them may be one number."""
+_BOUND = re.compile(
+    r"\b(?:at (?:least|most)|(?:more|less|fewer|greater|smaller|larger) than|up to|between|or (?:more|less|so|fewer))\b"
+    r"|\b(?:over|under|above) [$-]?\d|[<>≤≥]|\d\+|\d(?![kmbgsljh]|e[-+]\d)[a-z]\b|\?"
 )
 _DOWN = re.compile(
-    r"\b(?:loss|lose|lost|decreas|declin|drop|below|down|fell|less|deficit|debt|owe)|- \d|\(\$?[\d.,]+\)"
+    r"\b(?:loss|lose|lost|decreas|declin|drop|below|down|fell|fall|less|fewer|lower|short|deficit|debt|owe|reduc|negativ"
+    r"|releas|left|west|south|bc|behind|shr[aiu]nk)|- \d|\(\$?[\d.,]+%?\)"
 )
+_SHARE = re.compile(r"%|\b(?:per ?cent|rates?\b|ratio|share|proportion|probabilit|fraction|chance|accuracy)", re.I)
 _FOREIGN = re.compile(r"\d{1,3}(?:[. ]\d{3})+(?:,\d+)?|\d+,\d+")
 
 
 class Number(NamedTuple):
-    """A number as it was written: its value, its precision, and any percent sign or scale word."""
+    """A number as it was written: its value, its precision, and any percent sign, scale word or unit."""
 
     value: Fraction
     step: Fraction = Fraction(0)
     """What its last digit is worth. Zero for a fraction, which is exact."""
     percent: bool = False
     scale: str | None = None
+    unit: str = ""
+    """The word that follows it, which may be a unit."""
 
     def times(self, factor: Fraction | int) -> "Number":
         return Number(self.value * factor, self.step * abs(factor))
@@ -70,35 +92,45 @@ def _spelt(found: re.Match[str]) -> str:
 
 def plain(text: str) -> str:
     """Without the LaTeX, Markdown and typography that numbers come in."""
-    text = re.sub("[⁻⁰¹²³⁴-⁹]+", lambda found: "^" + found[0], readable(text).casefold())
-    text = text.translate(str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹−–\u00a0\u202f\u2009", "-0123456789--   "))
-    for sign, fraction in {"½": "1/2", "¼": "1/4", "¾": "3/4", "⅓": "1/3", "⅔": "2/3"}.items():
-        text = text.replace(sign, f" {fraction}")
+    text = re.sub(r"\\(?:text\w*|mathrm|mbox)\s*\{([^{}]*)\}", r" \1", readable(text))
+    text = re.sub(r"^> ", "", unmarked(text).casefold()).replace("\\approx", "≈").replace("\\mu", "μ")
     text = re.sub(r"\\[dt]?frac\s*(?:\{(-?[\d.]+)\}|(\d))\s*(?:\{([\d.]+)\}|(\d))", r" \1\2/\3\4", text)
-    text = re.sub(r"\\(?:text\w*|math\w+|mbox)\s*\{([^{}]*)\}", r" \1", text.replace("{,}", ","))
-    text = re.sub(r"\^\{?\\circ\}?|\\[,!;()\[\]]|\\(?=[$% ])|(?<=\d)[_'](?=\d{3})", "", text)
+    text = re.sub(r"(?<=\d)[_'](?=\d{3})|(?<=[\w.])\[\d\d?\]", "", re.sub(r"\^?\{?\\circ\}?", "°", text))
     text = re.sub(r"(?<=[a-z])\^\{?-?\d\}?|(?<!\d)\*\*|\*\*(?![-\d(])", "", re.sub(r"\\times|\\cdot", "×", text))
     text = re.sub(r"([x×*·]\s*)?(?<![\d.])10\^", lambda found: found[0] if found[1] else "1×10^", text)
     text = re.sub(
-        rf"\ba (?=(?:{'|'.join(_SCALES)})\b)|\bnp\.\w+(?=\()", lambda found: "one " * (found[0] == "a "), text
+        rf"\ba (?=(?:{'|'.join(_SCALES)})\b)|\b(?:np\.\w+|decimal)(?=\()",
+        lambda found: "one " * (found[0] == "a "),
+        text,
+    )
+    # These are no amounts.
+    text = re.sub(
+        r"\b(?:agent|step) \d+(?='s|:)|(?<=to )(?:\d|two|three|four) (?=decimal|significant|sig |d\.?p|s\.?f)", "", text
     )
     return re.sub(r"[ ~]+", " ", text).strip()
 
 
-def _has_formula(text: str) -> bool:
-    """Whether its numbers are parts of something that is not read here, such as 6*7 or two thirds."""
-    return bool(_UNREAD.search(_NUMBER.sub(lambda found: "-1" if found["sign"] else "1", plain(text))))
+def is_unread(text: str) -> bool:
+    """Whether it holds more than numbers and words: 6*7, two thirds, or a character that is not known here."""
+    text = re.sub(rf"(?<![\d.,])(?:{_FOREIGN.pattern})(?![\d,]|\.\d)", "1", plain(text))
+    text = _NUMBER.sub(lambda found: f"{'-' * bool(found['sign'])}1{' m' * (found['scale'] == 'm')}", text)
+    text = _SPELT.sub("1", text) if not re.search(r"\d", text) else text
+    return bool(_UNREAD.search(text) or _ADJACENT.search(text))
 
 
 def numbers_in(text: str) -> list[Number]:
     text = plain(text)
     found = []
-    for match in _NUMBER.finditer(text if re.search(r"\d", text) else _SPELT.sub(_spelt, text)):
+    text = text if re.search(r"\d", text) else _SPELT.sub(_spelt, text)
+    for match in _NUMBER.finditer(text):
         digits, power = match["digits"].replace(",", ""), Fraction(10) ** int(match["power"] or 0)
         value, step = Fraction(digits) * power, power / 10 ** len(digits.partition(".")[2])
         if match["below"]:
             value, step = value / Fraction(match["below"]) + int(match["whole"] or 0), Fraction(0)
-        found.append(Number(-value if match["sign"] else value, step, bool(match["percent"]), match["scale"]))
+        word = _UNIT.match(text, match.end())
+        unit = match["scale"] if match["scale"] in _LETTERS else word[1].replace(" ", "") if word else ""
+        unit = "" if unit in _NO_UNIT else unit
+        found.append(Number(-value if match["sign"] else value, step, bool(match["percent"]), match["scale"], unit))
     return found
 
 
@@ -146,7 +178,9 @@ def _show(number: Number) -> int | float:
 
 
 def _any_reading(given: Number, wanted: Number, compare: Compare) -> Verdict:
-    if given.percent and wanted.percent:
+    if units.differ(given.unit, wanted.unit) and compare(given, wanted).result != "fail":
+        return doubtful(f"{_show(given)} {given.unit}", f"{_show(wanted)} {wanted.unit}")
+    if (given.percent and wanted.percent) or (given.scale and given.scale == wanted.scale):
         return compare(given, wanted)
     if given.scale and wanted.scale:
         return compare(given.readings()[-1], wanted.readings()[-1])
@@ -156,40 +190,86 @@ def _any_reading(given: Number, wanted: Number, compare: Compare) -> Verdict:
     return best(compare(one, other) for one in given.readings() for other in wanted.readings())
 
 
-def _other_readings(text: str, given: list[Number], wanted: Number) -> list[Number]:
-    """What it would be with a decimal comma, a sign given in words, or a percent sign left out."""
-    text = plain(text)
-    found = [re.sub("[. ]", "", each).replace(",", ".") for each in _FOREIGN.findall(text)]
-    others = numbers_in("; ".join([*found, re.sub(r"(?<=\d)[ ,](?=\d{2,3}\b)", "", text), _SPELT.sub(_spelt, text)]))
-    others += [number.times(-1) for number in given if _DOWN.search(text)]
-    others += [Number(Fraction(0))] if re.search(r"\b(?:none|nothing|nil)\b|\bno \w", text) and not given else []
-    for number in (number for number in given if not number.percent):
-        if 0 < abs(wanted.value) < 1 and not wanted.percent:
-            others.append(number.times(Fraction(1, 100)))
-        if 0 < abs(number.value) < 1:
-            others.append(number.times(100))
-    return others
+def _other_readings(text: str, given: list[Number], wanted: Number, question: str | None) -> Iterator[Number]:
+    """What it would be with a decimal comma, a sign given in words, a percent sign left out, or in another unit."""
+    grouped = re.findall(rf"-?[$€£]?(?:{_FOREIGN.pattern})(?: ?%|e-?\d+)?", text)
+    found = [re.sub("[. ]", "", each).replace(",", ".") for each in grouped]
+    found += [re.sub(r"(?<=\d),(?=\d)", ".", text)]  # with any power of ten, scale or unit
+    for each in {*found, re.sub(r"(?<=\d)[ ,](?=\d{2,3}\b)", "", text)} - {text}:
+        yield from numbers_in(each)
+    yield from numbers_in(_SPELT.sub(_spelt, text))
+    yield from (Number(Fraction(_ORDINALS[word])) for word in re.findall("[a-z]+", text) if word in _ORDINALS)
+    if re.search(r"\b(?:none|nothing|nil)\b|\bno \w", text):
+        yield Number(Fraction(0))
+    of_share = question is None or _SHARE.search(question) or wanted.percent
+    for number in given:
+        if _DOWN.search(text) or (number.value < 0 and _DOWN.search((question or "").casefold())):
+            yield number.times(-1)
+        if not number.percent and 0 < abs(wanted.value) < 1 and not wanted.percent:
+            yield number.times(Fraction(1, 100))
+        # Unless a share was asked for, 1/10 is not 10. But 0.6975 is not 69.75 by chance.
+        if not number.percent and 0 < abs(number.value) < 1 and (of_share or 0 < 10 * number.step < abs(number.value)):
+            yield number.times(100)
+        if number.unit and number.unit != wanted.unit:
+            yield from _converted(number, wanted)
 
 
-def same_number(answer: str, wanted: Number, compare: Compare = equal) -> Verdict:
-    """Passes if each number that the reply puts forward is right, and fails only if none can be."""
-    text = stated(answer)
-    if "\n" not in text and not re.search(r"(?:[a-z]{2}|, |;).*=", plain(text).partition("=")[2][:500]):
-        text = re.split(r"=|≈|\\approx", text)[-1]
+def _converted(number: Number, wanted: Number) -> Iterator[Number]:
+    for value, factor in units.conversions(number.value, number.unit):
+        # A factor is seldom exact, so the last digits may differ.
+        near = abs(value - wanted.value) <= min(abs(value) / 20, max(number.step * factor / 2, abs(value) / 200))
+        yield wanted if near else Number(value)
+    # A word that is not known may be a scale or have a prefix, and a known unit may be squared or be a rate.
+    factors = [10**power for power in (2, 3, 4, 5, 6, 7, 9, 10, 12)] + [60, 3600] * ("/" in number.unit)
+    yield from (Number(number.value * Fraction(factor) ** sign) for factor in factors for sign in (1, -1))
+
+
+def mentions_number(text: str, wanted: Number, compare: Compare = equal, question: str | None = None) -> bool:
+    """Whether any number in the text may be the reference, in any reading."""
+    given = list(dict.fromkeys(numbers_in(text)))
+    if any(_any_reading(number, wanted, compare).result != "fail" for number in given):
+        return True
+    others = set(_other_readings(plain(text), given, wanted, question))
+    return any(_any_reading(number, wanted, compare).result != "fail" for number in others)
+
+
+def _may_combine(text: str, wanted: Number) -> bool:
+    """Whether two of its numbers give the reference, as in "6 groups of 7" or "one less than 43"."""
+    values = [number.value for number in numbers_in(_SPELT.sub(_spelt, plain(text)))][-10:]
+    return any(wanted.value in (a + b, a - b, a * b, a / b if b else a + b) for a, b in permutations(values, 2))
+
+
+def result_of(text: str) -> str:
+    """What follows the last sign of equality, if the text is one calculation."""
+    if "\n" in text.strip("$\\[] \n") or re.search(r"(?:[a-z]{2}|, |;).*=", plain(text).partition("=")[2][:500]):
+        return text
+    return re.split(r"(?<![<>!])=|≈|\\approx", text)[-1]
+
+
+def same_number(answer: str, wanted: Number, compare: Compare = equal, question: str | None = None) -> Verdict:
+    """Passes if each number in the text is right. Fails if it has numbers, all of it is read, and none can be right."""
+    text = result_of(answer)
     given = numbers_in(text)
-    verdicts = [_any_reading(number, wanted, compare) for number in given]
-    if verdicts and all(verdict is PASS for verdict in verdicts) and not _has_formula(text):
-        return doubtful(text, _show(wanted)) if NEGATION.search(text) else PASS
-    others = _other_readings(text, given, wanted) + ([] if given else numbers_in(answer))
-    others += numbers_in(rest(answer)) if rest(answer) not in (answer, text) else []
-    verdicts += [_any_reading(number, wanted, compare) for number in others]
-    if any(verdict.result != "fail" for verdict in verdicts) or _has_formula(text):
-        return doubtful(text, _show(wanted))
-    return differs(text, _show(wanted))
+    if not given or is_unread(text):
+        return doubtful(answer, _show(wanted))
+    if all(_any_reading(number, wanted, compare) is PASS for number in given):
+        split = len(given) > 1 and _FOREIGN.search(plain(text))
+        return (
+            doubtful(answer, _show(wanted)) if NEGATION.search(answer) or _BOUND.search(plain(text)) or split else PASS
+        )
+    # An amount in a unit that cannot be converted to the reference's cannot be shown to differ from it.
+    foreign = wanted.unit and any(each.unit and not units.convertible(each.unit, wanted.unit) for each in given)
+    unsure = (
+        foreign
+        or _may_combine(text, wanted)
+        or mentions_number(text, wanted, compare, question)
+        or ((left := only_number(answer.removesuffix(text)[:-1])) and compare(left, wanted).result != "fail")
+    )
+    return doubtful(answer, _show(wanted)) if unsure else differs(text.strip(), _show(wanted))
 
 
 def reference_number(reference: str) -> Number:
     found = numbers_in(text := stated(reference))
-    if len(found) != 1 or _has_formula(text):
+    if len(found) != 1 or is_unread(text):
         raise Undecided(f"the reference {reference!r:.100} is not one number. Write it as 1234.5, or change the grader")
     return found[0]

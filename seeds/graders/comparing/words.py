@@ -1,73 +1,107 @@
-"""Finding the answer in a reply, and comparing it as text."""
+"""Names and phrases, compared as text."""
 
 import re
 import unicodedata
 from difflib import SequenceMatcher
 
-from ..verdict import PASS, Undecided, Verdict, differs, doubtful
+from ....core.text import without_thinking
+from ..verdict import PASS, Unclear, Verdict, differs, doubtful
+from .claims import is_prose, prepared, stated_claims
+from .markup import boxes, unmarked
 
 LONGEST = 10_000
-_MARKER = re.compile(
-    r"(?<!this )(?<!that )\banswer[*_]*(?:\s+is\b(?! (?:correct|right|based|verified))[*_]*:?|\s*[:=])[*_]*"
-    r"|^####(?= *[-$\d])",
-    re.IGNORECASE | re.MULTILINE,
-)
 NEGATION = re.compile(r"\b(?:not|never|cannot|neither|unless)\b|n['’]t\b|≠|!=|\\neq?\b", re.IGNORECASE)
+_DECLINES = re.compile(
+    r"\b(?:can ?not|can't|could ?n[o']t|unable to|not able to|not possible to|impossible to|failed to|did ?n[o']t) "
+    r"(?:be )?(?:\w+ly )?(?:tell|say|answer|determin|find|found|solv|comput|calculat|complet|access|read|open|load|provid"
+    r"|giv|identif|help|continu|proceed|get|locat|finish)|\b(?:do ?n[o']t|does ?n[o']t) (?:know|have)\b|\bno (?:idea|answer)"
+    r"|\b(?:not enough|insufficient) (?:data|information)|\bgive up\b|\bunanswerable\b|\bi(?:'ll| will)? stop\b"
+    r"|^\W*(?:(?:now|next|first),? )?(?:let me(?! know)|let's|i(?:'ll| will| need to)|we need to)\b|\b\w*error: "
+    r"|^\W*(?:done|unknown|undetermined|n/a|none|null|error|terminate|task completed?)\W*$",
+    re.IGNORECASE,
+)
 _TRUTH = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+_SMALL = ("a", "an", "the")
+_LINKS = ("of", "and", "in", "to", "for", "on", "de")
+_NUMERALS = [
+    re.compile(pattern)
+    for pattern in (
+        r"\d.*",
+        r"[ivx]+",
+        r"one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty",
+        r"first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|\w+teen|\w+tie)th",
+    )
+]
+_ALIKE = [
+    re.compile(rf"\b(?:{words})\b")
+    for words in (
+        r"increas\w*|up(?:wards?)?|ris(?:e|es|ing)|rose|grow\w*|positive\w*|higher|more|greater|larger|direct\w*",
+        r"decreas\w*|down(?:wards?)?|fall\w*|fell|declin\w*|drop\w*|negative\w*|lower|less|fewer|smaller|inverse\w*",
+        r"no|non|not|none|neither|flat|stable|steady|constant|fluctuat\w*|mixed|negligible|un(?:clear|changed|\w*related)",
+        r"females?|wom[ae]n|f",
+        r"males?|m[ae]n|m",
+        r"poor\w*|bad|weak\w*|low",
+        r"good|strong\w*|high\w*",
+        r"us|usa|america|united states",
+        r"uk|gb|britain|united kingdom",
+    )
+]
+"""Words that the labels of tables and charts use for one another."""
 
 
 def boxed(text: str) -> list[str]:
     """The contents of the last few `\\boxed{}`."""
-    found = []
-    for start in list(re.finditer(r"\\(?:boxed|fbox)(?:\s*\{|\s+([^\s${]+))", text))[-20:]:
-        if start[1]:
-            found.append(start[1])
-            continue
-        depth = 1
-        for brace in re.finditer(r"\\.|[{}]", text[start.end() :]):
-            depth += {"{": 1, "}": -1}.get(brace[0], 0)
-            if not depth:
-                found.append(text[start.end() : start.end() + brace.start()].strip())
-                break
-    return found
+    return [box.text for box in boxes(text)]
 
 
 def stated(reply: str) -> str:
-    """What a reply puts forward: the paragraph after its last "answer is", its last box, or else all of it."""
-    marker = next((found for found in reversed([*_MARKER.finditer(reply)]) if reply[found.end() :].strip()), None)
-    tail = reply[marker.end() :].strip() if marker else reply
-    boxes = boxed(tail) or ([] if marker and re.search(r"\d", tail) else boxed(reply))
-    return boxes[-1] if boxes else (tail.partition("\n\n")[0] if marker else reply).strip()
+    """The last answer that a reply marks, or else all of it. It is one reading, and so no ground for a failure."""
+    reply = prepared(without_thinking(reply))
+    claims = stated_claims(reply)
+    return claims[-1].forms[0].text if claims else reply
 
 
 def readable(text: str) -> str:
     """Rules run on the host, where nothing can stop one that takes too long."""
     if len(text) > LONGEST:
-        raise Undecided(f"the reply is over {LONGEST:,} characters long, and marks no final answer")
+        raise Unclear(f"the reply is over {LONGEST:,} characters long, and does not end on a marked answer")
     return text
 
 
-def rest(reply: str) -> str:
-    """All that follows the last "answer is", which may be more than what is `stated`."""
-    return _MARKER.split(reply)[-1]
-
-
 def tidy(text: str) -> str:
-    """Without letter case, spacing, and the quotes, emphasis or full stop around it."""
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    text = re.sub(r"\\(?:text|textbf|mathrm)\{([^{}]*)\}", r"\1", text).translate(str.maketrans("’‘“”–—−", "''\"\"---"))
+    """Without markup, letter case, spacing, and the quotes or full stop around it."""
+    text = re.sub(r"(?<=[a-z])[_^](?=\d)", "", " ".join(unmarked(text).casefold().split()))
     return text.lstrip(" \"'`*").rstrip(" \"'`*.!") or text
+
+
+def _unaccented(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
 
 
 def bare(text: str) -> list[str]:
     """Only the words, without accents, punctuation or articles."""
-    letters = "".join(c for c in unicodedata.normalize("NFKD", tidy(text)) if not unicodedata.combining(c))
-    words = re.findall(r"(?<!\w)-?\d+(?:\.\d+)?|[^\W_]+", re.sub(r"(?<=\d),(?=\d{3})|(?<=[a-z])[.']", "", letters))
-    return [word for word in words if word not in ("a", "an", "the")] or words
+    letters = re.sub(r"(?<=\d),(?=\d{3})|(?<=[a-z])(?:'s\b|[.'])|\\\W", "", _unaccented(tidy(text)))
+    words = re.findall(r"(?<!\w)-?\d+(?:\.\d+)?|[^\W_]+", letters.replace("&", " and "))
+    return [word for word in words if word not in _SMALL] or words
 
 
 def truth(text: str) -> bool | None:
     return _TRUTH.get(tidy(text))
+
+
+def declines(text: str) -> bool:
+    """Whether it gives up, or only says what is still to be done."""
+    return bool(_DECLINES.search(text))
+
+
+def _scripts(text: str) -> set[str]:
+    """LATIN, CYRILLIC and so on. A symbol such as an arrow or an emoji counts as one too."""
+    found = (c for c in set(text) if c.isalpha() or unicodedata.category(c) == "So")
+    return {unicodedata.name(c, "?").split()[0] for c in found}
+
+
+def in_other_script(text: str) -> bool:
+    return bool(_scripts(text) - {"LATIN", "DEGREE"})
 
 
 def _abbreviates(one: str, other: str) -> bool:
@@ -77,27 +111,89 @@ def _abbreviates(one: str, other: str) -> bool:
     return one == other or (short.isalpha() and short[0] == long[0] and all(letter in letters for letter in short))
 
 
-def same_text(answer: str, reference: str) -> Verdict:
-    """In doubt if one holds the other's words, abbreviates it, or differs by a slip of spelling."""
-    if tidy(answer.replace(", ", " ")) == tidy(reference.replace(", ", " ")) or (
-        truth(answer) is not None and truth(answer) == truth(reference)
-    ):
-        return PASS
-    given, wanted = bare(answer), bare(reference)
-    if truth(reference) is not None:
-        said = {_TRUTH[word] for word in given if word in _TRUTH}
-        return differs(answer, reference) if said == {not truth(reference)} else doubtful(answer, reference)
+def _is_alike(one: str, other: str) -> bool:
+    """One word in two spellings or two forms."""
+    if _abbreviates(one, other) or (one.isalpha() and len(one) > 4 and one[:5] == other[:5]):
+        return True
+    return one.isalpha() and one[0] == other[0] and SequenceMatcher(None, one[:99], other[:99]).ratio() >= 0.75
+
+
+def _sense(words: list[str]) -> set[int]:
+    return {number for number, alike in enumerate(_ALIKE) if alike.search(" ".join(words))}
+
+
+def _may_mean(given: list[str], wanted: list[str]) -> bool:
+    """Whether one holds the other's words, abbreviates or respells them, or uses a word for the same."""
     one, other = "".join(given), "".join(wanted)
-    if one == other or (given and wanted and (set(wanted) <= set(given) or set(given) <= set(wanted))):
-        return doubtful(answer, reference)
-    initials = ["".join(word[0] for word in words if word not in ("of", "and")) for words in (given, wanted)]
-    if any(
-        len(short) > 1 and word[:-1] in (short, short[:-1]) for short, word in zip(initials, (other, one), strict=True)
-    ):
-        return doubtful(answer, reference)
-    if len(given) == len(wanted) > 0 and all(map(_abbreviates, given, wanted)):
-        return doubtful(answer, reference)
-    same_digits = re.findall(r"\d", one) == re.findall(r"\d", other)
-    if same_digits and len(one) < 500 and one[:2] == other[:2] and SequenceMatcher(None, one, other).ratio() > 0.85:
-        return doubtful(answer, reference)
-    return differs(answer, reference)
+    if one == other or not (given and wanted):
+        return True
+    for few, many in ((given, wanted), (wanted, given)):
+        if all(any(_is_alike(word, each) for each in many) for word in few if word not in _LINKS):
+            return True
+        initials = "".join(word[0] for word in many if word not in _LINKS)
+        if len(initials) > 1 and any(initials in (word, word[:-1]) or word == initials[:-1] for word in few):
+            return len(few) == 1 or len(initials) > 2
+    notations = [
+        {n for n, numeral in enumerate(_NUMERALS) for word in words if numeral.fullmatch(word)}
+        for words in (given, wanted)
+    ]
+    if all(notations) and notations[0] != notations[1]:
+        return True
+    if re.findall(r"\d+", one) != re.findall(r"\d+", other):
+        # With digits on one side only, the other may spell them out.
+        return bool(re.search(r"\d", one)) != bool(re.search(r"\d", other)) and bool(set(given) & set(wanted))
+    senses = _sense(given), _sense(wanted)
+    if senses[0] and senses[1]:
+        return senses[0] <= senses[1] or senses[1] <= senses[0]
+    return len(one) < 500 and one[:2] == other[:2] and SequenceMatcher(None, one, other).ratio() > 0.85
+
+
+def _same_truth(answer: str, wanted: bool) -> Verdict:
+    text = tidy(answer)
+    leading = re.match(r"(?:np\.|numpy\.)?(true|false|yes|no|y$|n$)_?(?: *[,.:;!(-]|$)", text)
+    said = {_TRUTH[word] for word in re.findall(r"\b(?:true|false|yes|no(?! \w))\b", text)}
+    if leading and said <= {_TRUTH[leading[1]]} and not re.search(r"\b(?:or|but|if|maybe)\b|\?", text):
+        return PASS if _TRUTH[leading[1]] == wanted else differs(answer, wanted)
+    return doubtful(answer, wanted)
+
+
+def same_text(answer: str, reference: str) -> Verdict:
+    """Fails only a name or a phrase that has words of its own, and lacks words of the reference."""
+    if tidy(answer.replace(", ", " ")) == tidy(reference.replace(", ", " ")):
+        return PASS
+    if (wanted_truth := truth(reference)) is not None:
+        return _same_truth(answer, wanted_truth)
+    given, wanted = bare(answer), bare(reference)
+    figures = [[word for word in words if not word.isalpha()] for words in (given, wanted)]
+    if all(figures) and figures[0] != figures[1] and len(given) == len(wanted) > 2 * len(figures[1]):
+        if [word for word in given if word.isalpha()] == [word for word in wanted if word.isalpha()]:
+            return differs(answer, reference)
+    names = [re.fullmatch(r"(?:[A-Z][a-z.]* ){1,2}([A-Z][a-z]+)\.?", unmarked(each)) for each in (answer, reference)]
+    doubts = (
+        is_prose(answer) or len(given) > 2 * len(wanted) + 4,
+        len(given) > len(wanted) + 1 and re.match(r"(?:[Tt]he|[Aa]n?) [a-z]+ ", answer),  # a description
+        _scripts(unmarked(answer)) - {"DEGREE"} != _scripts(unmarked(reference)) - {"DEGREE"}
+        and in_other_script(answer + reference),
+        re.search(r"\\[a-zA-Z]|[{}<>]|%[0-9A-F]{2}", unmarked(answer)),  # markup that is not known here
+        NEGATION.search(answer) and not set(given) - {"not"} <= set(wanted),
+        declines(answer) and declines(reference),
+        names[0] and names[1] and names[0][1] == names[1][1] and not _sense(wanted),  # Bill for William
+        _may_mean(given, wanted),
+    )
+    return doubtful(answer, reference) if any(doubts) else differs(answer, reference)
+
+
+def mentions_text(text: str, reference: str) -> bool:
+    """Whether most of the reference's words are in the text, in any form."""
+    if (wanted_truth := truth(reference)) is not None:
+        return any(_TRUTH[word] == wanted_truth for word in re.findall(r"\b(?:true|false|yes|no(?! \w))\b", tidy(text)))
+    words, wanted = bare(text), [word for word in bare(reference) if word not in _LINKS]
+    stems = {word[:5] if word.isalpha() else word for word in words}
+    found = sum((word[:5] if word.isalpha() else word) in stems for word in wanted)
+    joined = "".join(wanted)
+    return (
+        2 * found > len(wanted)
+        or not wanted
+        or (len(joined) > 5 or in_other_script(joined))
+        and joined in "".join(words)
+    )

@@ -9,6 +9,7 @@ _FILES = (
     "maths",
     "by_model",
     "code",
+    "dabench",
     "tables",
     "dacode",
     "charts",

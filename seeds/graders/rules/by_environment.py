@@ -35,5 +35,5 @@ def screens(case: Submission) -> Verdict:
 RULES = {
     "environment": Rule(reported, by_state=True, right=lambda _: None),
     "harbor": Rule(tested, by_state=True, in_container=True, right=lambda _: None),
-    "screens": Rule(screens, by_state=True, needs_model=True, right=lambda _: None),
+    "screens": Rule(screens, version=2, by_state=True, needs_model=True, right=lambda _: None),
 }

@@ -5,15 +5,20 @@ import csv
 import difflib
 import io
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
-from ....core.text import Json
+from ....core.text import Json, without_thinking
 from ...task import Task
 from .. import worker_pool
+from ..comparing.claims import RETRACTION
+from ..comparing.markup import normal
 from ..comparing.numbers import within
-from ..comparing.values import same_items, same_value
-from ..verdict import PASS, AnswerWithFiles, Rule, Submission, Verdict, best, doubtful, error, every, fail
+from ..comparing.readings import HEDGE
+from ..comparing.values import items, mentions_items, same_items, same_value
+from ..comparing.words import declines, readable
+from ..verdict import PASS, AnswerWithFiles, Rule, Submission, Terms, Verdict, best, doubtful, every, fail, unclear
 from .code import verdict_of
 
 ROWS = 10_000
@@ -31,13 +36,16 @@ SCORERS: dict[str, tuple[str, Json]] = {
     "silhouette": ("silhouette_score", {}),
 }
 _CLOSE = within(absolute=0.01)
+_OVERRULES = re.compile(rf"final answer|{RETRACTION.pattern}", re.IGNORECASE)
 
 
 def grade(case: Submission) -> Verdict:
     verdicts = []
     for check in case.row["checks"]:
         if check["func"] == "compare_text":
-            verdicts.append(best(_object(case.answer, gold, check["options"]) for gold in check["gold"]))
+            verdicts.append(
+                best(_reply(without_thinking(case.answer), gold, check["options"]) for gold in check["gold"])
+            )
         elif (written := case.files.get(check["file"], b"")).strip().count(b"\n") == 0:
             verdicts.append(fail(f"{check['file']} was not written, or has no rows"))
         elif check["func"] == "compare_csv":
@@ -55,23 +63,51 @@ def _listed(value: Any) -> list[str]:
     return [str(item) for item in (value if isinstance(value, list) else [value])]
 
 
-def _object(answer: str, gold: Json, options: Json) -> Verdict:
-    given, text = None, answer[answer.find("{") : answer.rfind("}") + 1]
-    for read in (ast.literal_eval, json.loads):
-        with suppress(ValueError, SyntaxError, TypeError):
-            given = read(text)
-    if not isinstance(given, dict):
-        there = all(item[:4].casefold() in answer.casefold() for value in gold.values() for item in _listed(value))
-        return doubtful(answer, gold) if there else fail("the answer is no JSON object, and lacks the right values")
-    given = {str(key).casefold(): _listed(value) for key, value in given.items()}
+def _objects(reply: str) -> list[tuple[Json, int]]:
+    """Those that are written as JSON or Python, each with where it ends."""
+    found = []
+    for braces in re.finditer(r"\{(?:[^{}]|\{[^{}]*\})*\}", reply):
+        for read in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError):
+                if isinstance(value := read(braces[0]), dict):
+                    found.append((value, braces.end()))
+                    break
+    return found
+
+
+def _reply(reply: str, gold: Json, options: Json) -> Verdict:
+    """The last object is the answer. Earlier ones with the same keys are candidates, unless it overrules them."""
+    reply = readable(normal(reply))
+    values = [item for value in gold.values() for item in _listed(value)]
+    if not (found := _objects(reply)):
+        told = not mentions_items(reply, values, _CLOSE) and declines(reply)
+        return fail("the answer is no JSON object, and lacks the right values") if told else doubtful(reply, gold)
+    last, end = found[-1]
+    verdict, after = _object(last, gold, options), reply[end:]
+    standing = [(each, at) for each, at in found[:-1] if not _OVERRULES.search(reply, at, end)]
+    others = [(each.keys() == last.keys(), _object(each, gold, options).result) for each, _ in standing]
+    if verdict.result == "fail":
+        outside = re.sub(r"\{[^{}]*\}", "", re.split(r"(?i)final answer", reply)[-1])
+        elsewhere = any(result != "fail" for _, result in others) or mentions_items(outside, values, _CLOSE)
+        return doubtful(reply, gold) if elsewhere or RETRACTION.search(after) else verdict
+    wavers = (True, "fail") in others or HEDGE.search(after) or RETRACTION.search(after)
+    return doubtful(reply, gold) if wavers else verdict
+
+
+def _object(given: Json, gold: Json, options: Json) -> Verdict:
+    whole, given = str(given), {str(key).casefold(): _listed(value) for key, value in given.items()}
     others = set(given) - {key.casefold() for key in gold}
     verdicts = []
     for key, value in gold.items():
         # Some keys of the gold are misspelt, and differ from those that the question asks for.
         keys = difflib.get_close_matches(key.casefold(), others | (set(given) & {key.casefold()}), n=1, cutoff=0.9)
         if keys:
-            verdicts.append(same_items(given[keys[0]], _listed(value), _CLOSE, ordered=not options.get("ignore_order")))
-        elif any(same_items(given[other], _listed(value), _CLOSE).result != "fail" for other in others):
+            said = given[keys[0]]
+            # A list may be written as one text.
+            forms = [said, items(said[0])] if len(said) == 1 < len(_listed(value)) else [said]
+            ordered = not options.get("ignore_order")
+            verdicts.append(best(same_items(form, _listed(value), _CLOSE, ordered=ordered) for form in forms))
+        elif others and mentions_items(whole, _listed(value), _CLOSE):
             verdicts.append(doubtful(given, gold))
         else:
             verdicts.append(fail(f"there is no {key!r}"))
@@ -112,7 +148,7 @@ def _table(written: str, gold: str, options: Json) -> Verdict:
     shuffled = every(best(_same_column(_in_order(one), _in_order(other)) for one in given) for other in wanted)
     if options.get("ignore_order") in (True, [True]):
         return shuffled
-    return in_place if shuffled.result == "fail" else error("the right values are there, but may be out of order")
+    return in_place if shuffled.result == "fail" else unclear("the right values are there, but may be out of order")
 
 
 def _predictions(case: Submission, written: bytes, gold: str) -> Verdict:
@@ -127,7 +163,11 @@ def _predictions(case: Submission, written: bytes, gold: str) -> Verdict:
     worst, top = sorted((config["lower_bound"], config["upper_bound"]), reverse=scorer.endswith("error"))
     share = (value - worst) / (top - worst)
     detail = f"{config['metric']} is {value:.4g}, on a scale from {worst:.4g} to {top:.4g}"
-    return PASS if share >= 0.5 else fail(detail) if share <= 0.1 else error(detail)
+    return PASS if share >= 0.5 else fail(detail) if share <= 0.1 else unclear(detail)
 
 
-RULES = {"dacode": Rule(grade, executes=True, right=reference, wrong=lambda _: "{}")}
+def _terms(task: Task) -> Terms | None:
+    return None if any(check["file"] for check in task.row["checks"]) else "hundredth"
+
+
+RULES = {"dacode": Rule(grade, version=2, terms=_terms, executes=True, right=reference, wrong=lambda _: "{}")}

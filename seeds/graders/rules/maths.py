@@ -2,88 +2,166 @@
 
 import math
 import re
+from dataclasses import replace
 from fractions import Fraction
+from functools import lru_cache
+from typing import Any
 
 from .. import worker_pool
-from ..comparing.numbers import Number, equal, numbers_in, only_number, same_number
-from ..comparing.words import NEGATION, boxed, readable, same_text, stated, tidy
-from ..verdict import PASS, Rule, Submission, Verdict, differs, doubtful, every
+from ..comparing.claims import prepared, stated_claims
+from ..comparing.markup import unstyled
+from ..comparing.numbers import Number, equal, is_unread, mentions_number, numbers_in, only_number, plain, same_number
+from ..comparing.readings import Reader, weigh
+from ..comparing.values import value_reader
+from ..comparing.words import NEGATION, boxed, tidy
+from ..verdict import PASS, Rule, Submission, Verdict, best, differs, doubtful, every
 
 _SPAN = re.compile(r"\$\$(.+?)\$\$|(?<!\\)\$(.+?)(?<!\\)\$|\\\((.+?)\\\)|\\\[(.+?)\\\]", re.DOTALL)
 _NAMES = r"sqrt|sin|cos|tan|cot|sec|csc|log|exp|inf|infinity|math|sympy|Fraction|Rational"
 _WORD = re.compile(rf"(?<![\\a-zA-Z{{])(?!(?:{_NAMES})\b)(?:[a-zA-Z]{{4,}}|(?i:is|so|the|are|get|it|of|we|not)\b)")
+_UNIT = re.compile(
+    r"(?:\\[,; ]|~| )*(?:\\(?:text|mbox|mathrm)\s*\{[ ~]*([a-zA-Z][a-zA-Z ./]*)\}| (?!pi|oo)([a-z]{2,3}))(?:\^\{?\d\}?)?$"
+)
+_CHANGES_VALUE = re.compile(
+    r"\b(?:\w+illion|thousand|hundred|dozen|half|plus|minus|times|over|divided|negative|root|squared|cubed|power|base"
+    r"|factorial|than|least|most|between|except|twice)s?\b"
+)
 
 
 def _pieces(text: str) -> list[str]:
     """The formulas in a text: all of it if it has no words, or else what lies between them."""
-    unwrapped = _SPAN.sub(lambda found: f" {found[found.lastindex or 0]} ", text)
-    unwrapped = re.sub(r"(?<=\S),?\s+(?:and|or)\s+", ", ", unwrapped).strip().strip("*`")
+    unwrapped = _SPAN.sub(lambda found: f" {found[found.lastindex or 0]} ", unstyled(text).removeprefix("> "))
+    unwrapped = re.sub(r"(?<=\S),?\s+(?:and|or)\s+", ", ", " ".join(unwrapped.split())).strip("*` ")
     hidden = re.sub(r"\\(?:text\w*|mbox)\{[^{}]*\}", lambda found: found[0].replace(" ", "\\ "), unwrapped)
     parts = [part.strip().strip("*`:,").rstrip(".").strip() for part in re.split(rf"{_WORD.pattern}|\. ", hidden)]
     if len(parts) == 1 or "\\text" in unwrapped:
-        return [unwrapped.rstrip(".")]
-    return [part for part in parts if re.search(r"[\d\\+^π]| - ", part)][-20:]
+        return [unwrapped.rstrip(". ")]
+    return [part for part in parts if re.search(r"[\d\\+^π]| - |\bpi\b|\w-\w\b", part)][-20:]
 
 
 def _squeezed(text: str) -> str:
     return re.sub(r"\\left|\\right|\\[!,;]|[\s$]|\\(?:text|mbox)\{([^{}]*)\}", r"\1", text).rstrip(".")
 
 
+def _without_unit(text: str) -> str:
+    unit = _UNIT.search(text)
+    return text[: unit.start()] if unit and unit.start() and not _CHANGES_VALUE.search(unit[0]) else text
+
+
+@lru_cache(256)
+def _compared(reference: str, pieces: tuple[str, ...]) -> dict[str, Any]:
+    bare = [_without_unit(piece) for piece in pieces]
+    return worker_pool.call(worker_pool.script("symbolic.py"), "compare", [_without_unit(reference), bare])
+
+
+class _Formula:
+    """A reference that is a number or a formula."""
+
+    def __init__(self, reference: str, question: str) -> None:
+        self._reference, self._question = reference, question
+        self._number = only_number(_without_unit(reference))
+
+    @property
+    def _values(self) -> list[Number]:
+        """The real numbers that it is made of."""
+        if self._number:
+            return [self._number]
+        values = _compared(self._reference, ())["values"] or []
+        return [Number(Fraction(value)) for value in values if math.isfinite(value)]
+
+    def compare(self, text: str) -> Verdict:
+        if _squeezed(text) == _squeezed(self._reference):
+            return PASS
+        pieces = _pieces(text)
+        wordy = bool(_WORD.search(text)) or not pieces
+        if (
+            self._number
+            and not is_unread(text)
+            and (
+                only_number(text)
+                or "=" not in text
+                and (wordy or not re.search(r"[a-z]\b(?<![a-z]{2})|\d[a-z]|\\pm", plain(text)))
+            )
+        ):
+            return same_number(text, self._number, question=self._question)
+        verdicts = self._each(pieces)
+        if not verdicts or NEGATION.search(text) or _CHANGES_VALUE.search(text):
+            return doubtful(text, self._reference)
+        if every(verdicts) is PASS:
+            return PASS
+        if any(verdict.result != "fail" for verdict in verdicts) or (wordy and self.mentions(text)):
+            return doubtful(text, self._reference)
+        return differs(text, self._reference)
+
+    def mentions(self, text: str) -> bool:
+        if not re.search(r"\w", text):
+            return False
+        if _squeezed(self._reference) in _squeezed(text) and not self._number:
+            return True
+        if (values := self._values) and all(mentions_number(text, each, question=self._question) for each in values):
+            return True
+        sides = [
+            side.strip()
+            for piece in _pieces(text)
+            for side in dict.fromkeys([piece, *piece.split("=")])
+            if side.strip()
+        ]
+        sides = [side for side in sides if is_unread(side) or not self._number]
+        return bool(sides) and True in _compared(self._reference, tuple(sides[-40:]))["results"]
+
+    def _each(self, pieces: list[str]) -> list[Verdict]:
+        report = _compared(self._reference, tuple(pieces))
+        return [self._piece(*each) for each in zip(pieces, report["results"], report["given"], strict=True)]
+
+    def _piece(self, piece: str, same: bool | None, given: list[float] | None) -> Verdict:
+        if same:
+            return PASS
+        reference, values = self._reference, self._values
+        # Only a name may stand before the value: 3x+4y=0 is not 0.
+        last = re.sub(r"^[a-zA-Z]\w* *=|^.*(?:≈|\\approx)", "", piece).strip()
+        named = re.match(r"[a-zA-Z]\w* *=", reference) and "=" in piece and piece[0] != reference[0]
+        if len(values) == 1 and not named and "_" not in reference + piece:
+            if only_number(re.sub(r"(?<=\d) +[a-z]$|°|\^\{?\\circ\}?", "", _without_unit(last))):
+                verdict = same_number(last, values[0], question=self._question)
+                degrees = bool(re.search(r"°|\\circ", piece)) and "\\pi" in reference
+                return doubtful(piece, reference) if degrees and verdict.result == "fail" else verdict
+        exact = [Number(Fraction(value)) for value in given or [] if math.isfinite(value)]
+        doubts = (
+            same is None,
+            re.search(r"\.\d", piece) and len(values) > 1 and _holds(numbers_in(piece), values),  # rounded parts
+            "." in reference and values and _holds(exact, values) and len(values) == 1,  # a rounded reference
+            "\\circ" in reference and re.search("pi|π", piece),  # radians for degrees
+            "\\pi" in reference and re.search(r"°|\\circ", piece),
+            re.search(r"\d_", piece) and not re.search(r"\d_", reference),  # another base
+            "_" in reference and "_" not in piece and _is_in_base_ten(piece, reference),
+        )
+        return doubtful(piece, reference) if any(doubts) else differs(piece, reference)
+
+
+def _holds(given: list[Number], values: list[Number]) -> bool:
+    return all(any(equal(number, value).result != "fail" for number in given) for value in values)
+
+
+def _is_in_base_ten(piece: str, reference: str) -> bool:
+    found = re.fullmatch(r"(\d{1,99})_\{?(\d\d?)\}?", reference)
+    return bool(found) and piece == str(sum(int(d) * int(found[2]) ** n for n, d in enumerate(found[1][::-1])))
+
+
 def grade(case: Submission) -> Verdict:
     reference = (boxed(case.reference) or [case.reference.strip("$ ")])[-1]
-    text = readable(stated(case.answer))
-    if _squeezed(text) == _squeezed(reference):
-        return PASS
     name = re.fullmatch(r"\(?[a-z]\)|[a-z][a-z ]{2,}", tidy(reference))
     if (name and ("\\text" in reference or _WORD.match(reference))) or re.fullmatch(
         r"\\text\{[^{}]*:[^{}]*\}", reference
     ):
-        return same_text(tidy(text).strip("()$"), tidy(reference).strip("()"))
-    pieces, boxes = _pieces(text), boxed(case.answer)
-    # Several boxes may be the parts of one answer, or a draft and its correction.
-    joined = [", ".join(boxes)] if len(set(boxes)) > 1 else []
-    report = worker_pool.call(worker_pool.script("symbolic.py"), "compare", [reference, pieces + joined])
-    if not report["readable"]:
-        return doubtful(text, reference)
-    if joined and report["results"][-1]:
-        return PASS if "," in reference or "\\pm" in reference else doubtful(text, reference)
-    values = [Number(Fraction(value)) for value in report["values"] or [] if math.isfinite(value)]
-    if wanted := only_number(reference):
-        values = [wanted]
-    verdicts = [_piece(*each, reference, values) for each in zip(pieces, report["results"], strict=False)]
-    if verdicts and every(verdicts) is PASS:
-        return doubtful(text, reference) if NEGATION.search(text) else PASS
-    if any(verdict.result != "fail" for verdict in verdicts):
-        return doubtful(text, reference)
-    prose = _WORD.search(text) or text.isalpha() or not pieces
-    if prose and len(values) == 1 and not any("\\" in piece for piece in pieces):
-        return same_number(case.answer, values[0])
-    if prose and ((len(values) > 1 and _holds(text, values)) or _squeezed(reference) in _squeezed(text)):
-        return doubtful(text, reference)
-    return differs(text, reference)
+        words = value_reader(tidy(reference).strip("()"))
+        return weigh(case.answer, replace(words, compare=lambda text: words.compare(re.sub(r"\((\w)\)", r"\1", text))))
+    formula = _Formula(reference, case.question)
+    verdict = weigh(case.answer, Reader(reference, formula.compare, formula.mentions, is_unread))
+    # Several boxes may be the parts of one answer.
+    parts = [claim.forms[-1].text for claim in stated_claims(prepared(case.answer))]
+    if verdict is not PASS and len(set(parts)) > 1 and re.search(r",|\\pm", reference) and not only_number(reference):
+        return best([verdict, formula.compare(", ".join(dict.fromkeys(parts)))])
+    return verdict
 
 
-def _holds(text: str, values: list[Number]) -> bool:
-    given = numbers_in(text)
-    return all(any(equal(number, value).result != "fail" for number in given) for value in values)
-
-
-def _piece(piece: str, same: bool | None, reference: str, values: list[Number]) -> Verdict:
-    if same:
-        return PASS
-    last = re.split(r"=|≈|\\approx", piece)[-1].strip()
-    if len(values) == 1 and only_number(re.sub(r"(?<=\d) +[a-z]{1,3}(?:\^\d)?$|°", "", last)):
-        return same_number(last, values[0])
-    shorter, longer = sorted((_squeezed(piece), _squeezed(reference)), key=len)
-    doubts = (
-        same is None,
-        re.fullmatch(rf"{re.escape(shorter)}[a-z]{{2,}}.*", longer),  # a unit added or left out
-        re.search(r"\.\d\d", piece) and len(values) != 1 and _holds(piece, values),  # rounded parts
-        "matrix" in reference and "matrix" not in piece and _holds(piece, values),  # a vector as a tuple
-        "\\cup" in reference and re.search(r"[<>≤≥]|\\[lg]e|\\ne|!=", piece),  # a union as inequalities
-        "\\circ" in reference and re.search("pi|π", piece),  # radians for degrees
-    )
-    return doubtful(piece, reference) if any(doubts) else differs(piece, reference)
-
-
-RULES = {"math": Rule(grade)}
+RULES = {"math": Rule(grade, version=2, terms=lambda _: "math")}

@@ -1,32 +1,33 @@
 """Graders of short answers."""
 
 import re
+from dataclasses import replace
 from fractions import Fraction
 
 from ...task import Task
-from ..comparing.numbers import only_number, reference_number, same_number, within
-from ..comparing.values import items, same_items, same_value
-from ..comparing.words import NEGATION, same_text, stated, tidy
-from ..verdict import PASS, Rule, Submission, Verdict, best, differs, doubtful, error
-
-_LEADING = re.compile(
-    r"(?i:(?:option|choice)\s+)?[(\[]?([A-Z]|[a-z](?=[)\]]|\.?$))(?:[)\].:,]+|\s+-|$|(?<![AI])(?=\s))"
-)
-_MARKED = re.compile(r"\(([A-Z])\)|\b(?i:option|choice)\s+([A-Z])\b|\b(?:or|and)\s+([A-Z])(?:[.)]|$)")
+from ..comparing.letters import Options
+from ..comparing.numbers import numbers_in, only_number, reference_number, within
+from ..comparing.readings import Reader, weigh
+from ..comparing.values import list_reader, number_reader, value_reader
+from ..comparing.words import same_text, tidy
+from ..verdict import PASS, Rule, Submission, Verdict, best, doubtful, error
 
 
 def exact(case: Submission) -> Verdict:
-    text = stated(case.answer)
-    if tidy(case.reference) in (tidy(case.answer), tidy(text)):
-        return PASS
-    if same_text(text, case.reference) is PASS:
-        return PASS
-    # As text 7 is not 007, but by value it is.
-    return (differs if same_value(text, case.reference).result == "fail" else doubtful)(text, case.reference)
+    by_value = value_reader(case.reference, question=case.question)
+
+    def compare(text: str) -> Verdict:
+        if same_text(text, case.reference) is PASS:
+            return PASS
+        # As text 7 is not 007, but by value it is.
+        verdict = by_value.compare(text)
+        return doubtful(text, case.reference) if verdict is PASS else verdict
+
+    return weigh(case.answer, replace(by_value, compare=compare))
 
 
 def number(case: Submission) -> Verdict:
-    return same_number(case.answer, reference_number(case.reference))
+    return weigh(case.answer, number_reader(case.reference, reference_number(case.reference), question=case.question))
 
 
 def choice(case: Submission) -> Verdict:
@@ -35,22 +36,9 @@ def choice(case: Submission) -> Verdict:
     if not re.fullmatch("[A-Z]", wanted):
         return error(f"the reference {case.reference!r:.100} is not one letter")
     listed = case.row.get("options")
-    options = {chr(65 + n): str(each) for n, each in enumerate(listed)} if isinstance(listed, list) else {}
-    text = re.sub(r"\\text\w*\{([^{}]*)\}|[*`\"]", r"\1", stated(case.answer)).strip().strip("'")
-    by_text = {letter for letter, option in options.items() if tidy(option.replace("*", "")) == tidy(text)}
-    if by_text and len(text.strip("(). ")) > 1:
-        return PASS if wanted in by_text else differs(text, options.get(wanted))
-    leading = _LEADING.match(text)
-    after = text[leading.end() :].strip() if leading else text
-    letters = {leading[1].upper()} if leading else set()
-    quoted = {letter for letter, option in options.items() if after and tidy(option) == tidy(after)}
-    if not quoted & letters:
-        letters |= quoted | {"".join(groups) for groups in _MARKED.findall(after)}
-        letters |= set(re.findall(r"\b[A-Z]\b", after)) if re.fullmatch(r"[A-Z ,/&]+", after) else set()
-    letters = {letter for letter in letters if letter in options or not options}
-    if letters and wanted not in letters and (leading or not NEGATION.search(text)):
-        return differs(", ".join(sorted(letters)), wanted)
-    return PASS if letters == {wanted} and (leading or not NEGATION.search(text)) else doubtful(text, wanted)
+    texts = [str(each) for each in listed] if isinstance(listed, list) else []
+    options, wording = Options(wanted, texts), "".join(texts[ord(wanted) - 65 :][:1])
+    return weigh(case.answer, Reader(wanted, options.compare, options.mentions, wording=wording))
 
 
 def other_letter(task: Task) -> str:
@@ -58,28 +46,43 @@ def other_letter(task: Task) -> str:
 
 
 def gaia(case: Submission) -> Verdict:
-    text, reference = stated(case.answer), case.reference
-    if only_number(reference) and "," not in reference:
-        return same_number(case.answer, reference_number(reference), within())
+    reference = case.reference
     if re.search("[,;]", reference) and not only_number(reference):
-        return same_items(items(text), items(reference), within(), ordered=True)
-    # A sign or a decimal point is no punctuation.
-    given, wanted = (re.sub(r"(?![-.]\d)[\W_]", "", tidy(each)) for each in (text, reference))
-    return PASS if given and given == wanted else same_value(text, reference)
+        return weigh(case.answer, list_reader(reference, within(), ordered=True))
+    by_value = value_reader(reference, within(), case.question)
+
+    def compare(text: str) -> Verdict:
+        # A sign or a decimal point is no punctuation.
+        given, wanted = (re.sub(r"(?![-.]\d|[+#])[\W_]", "", tidy(each)) for each in (text, reference))
+        same = given and given == wanted and not (only_number(reference) or "?" in text)
+        return PASS if same else by_value.compare(text)
+
+    return weigh(case.answer, replace(by_value, compare=compare))
 
 
 def scibench(case: Submission) -> Verdict:
     """The unit may hold a power of ten, and the answer may be given with it or without."""
+    unit = case.row.get("unit") or ""
+    power = re.match(r"[\s$]*(?:\\times\s*)?10\^\{?\s*([-+]?\d+)\}?", unit)
+    name = numbers_in(f"1 {unit[power.end() if power else 0 :].replace('$', '')}")[0].unit
     wanted = reference_number(case.reference)
-    power = re.match(r"[\s$]*(?:\\times\s*)?10\^\{?\s*([-+]?\d+)", case.row.get("unit") or "")
     forms = [wanted, wanted.times(Fraction(10) ** int(power[1]))] if power else [wanted]
-    return best(same_number(case.answer, form, within(relative=0.05)) for form in forms)
+    readers = [
+        number_reader(case.reference, form._replace(unit=name), within(relative=0.05), case.question + unit)
+        for form in forms
+    ]
+    either = replace(
+        readers[0],
+        compare=lambda text: best(reader.compare(text) for reader in readers),
+        mentions=lambda text: any(reader.mentions(text) for reader in readers),
+    )
+    return weigh(case.answer, either)
 
 
 RULES = {
-    "exact": Rule(exact),
-    "number": Rule(number),
-    "choice": Rule(choice, wrong=other_letter),
-    "gaia": Rule(gaia),
-    "scibench": Rule(scibench),
+    "exact": Rule(exact, version=2, terms=lambda _: "same"),
+    "number": Rule(number, version=2, terms=lambda _: "same"),
+    "choice": Rule(choice, version=2, terms=lambda _: "choice", wrong=other_letter),
+    "gaia": Rule(gaia, version=2, terms=lambda _: "in_order"),
+    "scibench": Rule(scibench, version=2, terms=lambda _: "within_5"),
 }

@@ -18,4 +18,4 @@ def state_and_assertions(case: Submission) -> Verdict:
     return opinions(case, lambda second: render(PROMPT, second=second, **texts))
 
 
-RULES = {"tau2": Rule(state_and_assertions, by_state=True, needs_model=True, right=lambda _: None)}
+RULES = {"tau2": Rule(state_and_assertions, version=2, by_state=True, needs_model=True, right=lambda _: None)}
