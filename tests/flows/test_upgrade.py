@@ -11,13 +11,13 @@ from harness import generate
 from release import kit
 from release.provider import Provider
 from warmstart.core import cards
-from warmstart.core.errors import InputError
+from warmstart.core.errors import Halt, InputError
 from warmstart.core.version import VERSION
 from warmstart.injector import prompting
 from warmstart.injector.attempt_record import Attempt
 from warmstart.injector.checks.filters import leaked
 from warmstart.seeds.graders.rules import RULES
-from warmstart.seeds.graders.verdict import PASS, fail
+from warmstart.seeds.graders.verdict import PASS, fail, unclear
 from warmstart.seeds.source_runner import load_episode
 from warmstart.taxonomy import modes, profiles
 
@@ -61,7 +61,9 @@ def resume(folder, count=4, **changes):
 def correct_grader(monkeypatch, verdict_for):
     """The math grader as a later version has it. `verdict_for` may overrule it."""
     rule = RULES["math"]
-    corrected = dataclasses.replace(rule, version=2, grade=lambda case: verdict_for(case) or rule.grade(case))
+    corrected = dataclasses.replace(
+        rule, version=rule.version + 1, grade=lambda case: verdict_for(case) or rule.grade(case)
+    )
     monkeypatch.setitem(RULES, "math", corrected)
 
 
@@ -154,3 +156,20 @@ def test_the_traces_of_a_seed_that_a_corrected_grader_fails_leave_too_even_if_no
     made = resume(old, budget_usd=0)
     assert (made.funnel.outcomes["regraded"], traces(old), provider.calls) == (4, {}, [])
     assert "admitted" not in made.funnel.seeds
+
+
+@pytest.mark.slow
+def test_a_row_in_doubt_leaves_though_the_grading_of_another_is_stopped(old, provider, monkeypatch):
+    by_answer = {trace.final_answer: trace.id for trace in traces(old).values()}
+    stopping, doubted, *_ = by_answer
+
+    def verdict_for(case):
+        if case.answer == stopping:
+            raise Halt("No credit.")
+        return case.answer == doubted and unclear("it may be right")
+
+    correct_grader(monkeypatch, verdict_for)
+    made = resume(old, budget_usd=0)
+    assert (str(made.stopped), provider.calls) == ("No credit.", [])
+    assert by_answer[doubted] not in traces(old)
+    assert by_answer[stopping] in traces(old)

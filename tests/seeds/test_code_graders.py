@@ -144,6 +144,9 @@ IN_DOUBT = {
     "a body in prose": "Write this:\n    return 2 * x\nThat is all.",
     "a broken last line": f"{RIGHT}    print(y",
     "a broken later version": f"{fenced(RIGHT)}\nNo, rather:\n{fenced(RIGHT.replace('TWO, x)', 'TWO, x'))}",
+    "in a sentence": "The answer is def double(x): return 2 * x. That is all.",
+    "a mark at each end": "\\boxed{def double(x):\n    return 2 * x}",
+    "the old bug in the same block": fenced(f"{RIGHT}def double(x):  # old\n    return x"),
     "a diff": fenced(" def double(x):\n-    return x\n+    return 2 * x", "diff"),
 }
 FAILING = {

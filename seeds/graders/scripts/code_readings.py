@@ -47,6 +47,7 @@ def _spellings(reply: str) -> tuple[list[str], list[str]]:
         re.sub(r"\\([_*\[\]#<>])", r"\1", apart),
         apart.replace("\\n", "\n").replace('\\"', '"'),
         apart.expandtabs(4),
+        re.sub(r"(?m)(?<=:)\*\*$", "", re.sub(r"(?m)^[ \t]*[^#\s].*?(?<!\w)(?=def \w+\()", "\\g<0>\n", apart)),
         re.sub(r"(?m)^[ \t]*(?:>>>|\.\.\.)(?: |$)", "", text),
         re.sub(r"(?m)^[ \t]*\d+(?:[.:]| ?\|)?(?:[ \t]|$)", "", text),
         re.sub(r"(?m)^(?:-.*\n|[+ ])", "", text) if re.search(r"(?m)^\+", text) else text,
@@ -98,7 +99,14 @@ def _statement(lines: list[str], start: int) -> tuple[list[ast.stmt], int, bool]
         if not (decorates or _OPEN.search(problem.msg)) or (end := next(ends, 0)) == 0 or end > start + 300:
             end = first
             while end > start and (problem := _problem(code(end))):
-                end = min(end - 1, start + (problem.lineno or 1) - 1)
+                bad = min(end, start + (problem.lineno or 1))
+                # Words or a closing mark may follow on a function's last line.
+                above, newline, line = code(bad).rpartition("\n")
+                line = re.split(r"\. [A-Z]", line)[0][:200] if re.match(r"\s*def ", lines[start]) else ""
+                for size in range(len(line), _indent(line), -1) if "return" in line else ():
+                    if not _problem(trimmed := above + newline + line[:size]):
+                        return _parse(trimmed), bad, True
+                end = bad - 1
             return _parse(code(end)), max(end, start + 1), True
     while _is_blank(lines[end - 1]):
         end -= 1
@@ -135,6 +143,7 @@ def _pieces(text: str) -> list[_Piece]:
     while at < len(lines):
         nodes, end, cut = ([], at + 1, False) if _is_blank(lines[at]) else _statement(lines, at)
         if nodes := [node for node in nodes if not _is_prose(node)]:
+            lead += "".join(re.findall(r"^\s*def .*:\s*(#.*)", lines[at]))
             if lead.strip() or not pieces:
                 pieces.append(_Piece(lead))
             pieces[-1].nodes += nodes
