@@ -1,0 +1,100 @@
+"""Running the agent again from the prefixes of a failed run, until the step at which its pass rate falls is known."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...agents.steps import step_calls
+from ...agents.tape import PendingCall, Tape
+from ...core.records import digest
+from ...models.model import Scope
+from ...models.reply import CutOff, Refused
+from ...seeds.source_runner import GradedEpisode
+from ..fork_point import ForkPoint
+from ..outcomes import NEVER_PASSED, Dropped
+from .pass_rates import PassRates
+
+HOPELESS = 0.2
+"""The search ends if no rerun has passed, and the agent's pass rate on the task is believed to be under this."""
+MOST_VOID = 3
+"""Reruns with no verdict. They tell nothing, and many of them would bias the rest."""
+
+
+class GoodBranch(NamedTuple):
+    """A run that is the failed one's up to step `t`, takes another step there, and passes."""
+
+    t: int
+    passed: GradedEpisode
+
+
+class Search:
+    """The search on one failed run. `failed` is that run, at any step."""
+
+    def __init__(self, failed: ForkPoint, account: str) -> None:
+        self._failed, self._account = failed, account
+        self._rates = PassRates(len(failed.steps))
+        self._repeats: Counter[int] = Counter()
+        self._passed: defaultdict[int, list[GradedEpisode]] = defaultdict(list)
+        self._void = 0
+        self.reruns = 0
+
+    def run(self) -> GoodBranch:
+        """Raises Dropped unless one step stands out, and a rerun from just before it has passed."""
+        most = 16 + int(4 * math.log2(len(self._failed.steps)))
+        while (t := self._rates.decisive_step()) not in self._passed:
+            if not self._passed and (self._rates.rate(0) < HOPELESS or self.reruns == most):
+                raise Dropped(NEVER_PASSED, f"none of {self.reruns} reruns passed.")
+            if self.reruns == most:
+                raise Dropped("no_single_step", f"after {most} reruns, no one step explains the failure.")
+            self._rerun(self._rates.next_start() if t is None else t)
+        assert t is not None
+        # By hash, so that failures which share these reruns do not all stake their labels on one good step.
+        return GoodBranch(t, min(self._passed[t], key=lambda played: digest(self._failed.seed.id, played.episode.key)))
+
+    def _rerun(self, start: int) -> None:
+        repeat = self._repeats[start]
+        self._repeats[start] += 1
+        try:
+            played = rerun(replace(self._failed, t=start), repeat, self._account)
+        except Dropped:
+            self._void += 1
+            if self._void == MOST_VOID:
+                raise
+            return
+        if played.key == self._failed.seed.episode:  # It was chosen because it failed, so it is no sample.
+            return
+        self.reruns += 1
+        self._rates.add(start, passed=played.result == "pass")
+        if played.result == "pass":
+            self._passed[start].append(played)
+
+
+def rerun(point: ForkPoint, repeat: int, account: str) -> GradedEpisode:
+    """Keep the steps before `t`, and have the agent write the rest anew. Raises Dropped if that gives no verdict.
+
+    Runs with the same prefix share their reruns.
+    """
+    runner, calls, anew = point.runner, list(point.episode.calls), _written_anew(point)
+    kept = [call for index, call in enumerate(calls) if call.after <= point.at and index not in anew]
+    prefix = sorted(digest(call.key, call.reply.message) for call in kept)
+    key = digest("rerun", runner.name, point.task.id, prefix, point.call.key, repeat)
+    scope = Scope(account, key, "search")
+    for index in anew:
+        ask = PendingCall(calls[index].key, point.request_of(calls[index]))
+        try:
+            calls[index] = calls[index].model_copy(update={"reply": runner.complete(point.task, ask, scope)})
+        except (CutOff, Refused) as error:
+            raise Dropped("cut_off" if isinstance(error, CutOff) else "refused", str(error)) from None
+    played = runner.play(point.task, Tape.cut(point.episode.model_copy(update={"calls": calls}), point.at), scope)
+    if played.result == "void":
+        raise Dropped(played.why_void, played.detail)
+    return played
+
+
+def _written_anew(point: ForkPoint) -> list[int]:
+    """The calls of step t and of later steps that were asked for beside it, unless a kept call may rest on one."""
+    calls = point.episode.calls
+    last_asked = max(call.after for call in calls if call.after <= point.at)
+    later = step_calls(point.episode, point.runner.system)[point.t :]
+    return [index for index in later if calls[index].after <= point.at and index >= last_asked]
