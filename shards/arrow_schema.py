@@ -62,6 +62,9 @@ _PROVENANCE = {
     "grader_reason": _TEXT,
     "private": pa.list_(pa.struct({"speaker": _TEXT, "text": _TEXT})),
     "warmstart_version": _TEXT,
+    "origin": _TEXT,
+    "reruns": _INT,
+    "repair": _TEXT,
 }
 _ATTEMPT = {
     "id": _TEXT,
@@ -84,6 +87,7 @@ _ATTEMPT = {
     "dollars": pa.float64(),
     "job": _TEXT,
     "warmstart_version": _TEXT,
+    "origin": _TEXT,
 }
 _COLUMNS: dict[type[Record], dict[str, pa.DataType]] = {
     SeedRow: _RUN | {"decoy_steps": pa.list_(_INT), "job": _TEXT, "warmstart_version": _TEXT},

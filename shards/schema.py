@@ -8,6 +8,8 @@ from ..core.migrations import StoredFormat, adding
 from ..core.records import Record
 from ..core.step import SpeakerPrompt, Step
 
+Origin = Literal["injected", "natural"]
+
 
 class BadLabel(ValueError):
     """A label that names no step of its trace, or names one by another speaker."""
@@ -23,11 +25,11 @@ class Checks(Record):
     checked: bool
     """Whether a checker read the trace."""
     shows_mode: bool | None = None
-    """The injected step shows the labelled mode."""
+    """The labelled step shows the labelled mode."""
     causes_failure: bool | None = None
     """The failure follows from that step."""
     gives_itself_away: bool | None = None
-    """The step reveals that it was staged."""
+    """The step reveals that it was staged. Null in a natural trace."""
     reason: str | None = None
     """The checker's own words."""
 
@@ -44,30 +46,36 @@ class PrivateText(Record):
 class Provenance(Record):
     """How a trace was made. It gives the label away, so no judge may see it."""
 
+    origin: Origin = "injected"
+    """`injected` if we made the error, and `natural` if the agent made it by itself."""
     agent_model: str
-    """The model of the injected step's speaker."""
-    injector_model: str
-    """The model that planned or edited the error."""
+    """The model of the labelled step's speaker."""
+    injector_model: str | None
+    """The model that planned or edited the error. In a natural trace, the one that proposed a repair, if one did."""
     checker_model: str | None
     """The model that checked it, if one did."""
-    forge: str
-    """`instruct` or `edit`."""
-    candidates: int
+    forge: str | None
+    """`instruct` or `edit`. Like the next three, it is null in a natural trace."""
+    candidates: int | None
     """How many versions of the step the recipe asked for."""
-    error: str
+    error: str | None
     """The error that was planned or, with `forge: edit`, the edit itself."""
     wrong_answer: str | None
     """The answer that the plan aimed at. Null with `forge: edit`."""
+    reruns: int | None = None
+    """The reruns that the search for a natural trace's step took. None of them counts as evidence."""
+    repair: str | None = None
+    """What the injector told the agent, to get the good step of a natural trace in which no rerun passed."""
     live_steps: int
     """Steps that a model wrote after the prefix."""
     rollouts: int
-    """Runs that went on from the forged step."""
+    """Runs that went on from the labelled step."""
     rollouts_failed: int
     """How many of them failed."""
     rollouts_distinct: int
     """How many different runs they were, word for word."""
     controls: int
-    """Runs that went on from the original step."""
+    """Runs that went on from `original`."""
     controls_passed: int
     """How many of them passed."""
     controls_distinct: int
@@ -83,7 +91,7 @@ class Provenance(Record):
     chosen_as: str
     """Why the scheduler picked this step and mode."""
     original: Step
-    """The step of the passing run, whose place the labelled one took."""
+    """The good step: what the passing run has in the place of the labelled one."""
     warmstart_version: str | None = None
     """The version that made the trace. Null for 0.1.0, which did not record it."""
     decoy_steps: list[int]
@@ -150,17 +158,22 @@ def _add_prompts(old: dict[str, Any]) -> dict[str, Any]:
     return {"prompts": None} | old | {"provenance": made and {"grader_reason": None, "private": None} | made}
 
 
+def _add_origin(old: dict[str, Any]) -> dict[str, Any]:
+    made = old.get("provenance")
+    return old | {"provenance": made and {"origin": "injected", "reruns": None, "repair": None} | made}
+
+
 class Trace(Run):
     """A failed run with its label: a row of `data/`."""
 
-    stored_format = StoredFormat(_add_version, _add_prompts)
+    stored_format = StoredFormat(_add_version, _add_prompts, _add_origin)
 
     who: str
     """The label: the speaker who made the decisive error."""
     when: int
     """The label: the index of that step in `steps`, from 0."""
-    mode: str
-    """The label: the code of the error's mode."""
+    mode: str | None
+    """The label: the code of the error's mode. Null in a natural trace that no checker read."""
     provenance: Provenance | None
     """The evidence, which no judge may see. Null only in a trace that was read from someone else's release."""
 
@@ -178,7 +191,7 @@ class Trace(Run):
 class AttemptRow(Record):
     """One attempt, kept or not: a row of `attempts/`. A kept attempt has its trace's id."""
 
-    stored_format = StoredFormat(adding(warmstart_version=None), adding(job=None))
+    stored_format = StoredFormat(adding(warmstart_version=None), adding(job=None), adding(origin="injected"))
 
     id: str
     """A hash."""
@@ -191,15 +204,17 @@ class AttemptRow(Record):
     task_id: str
     """The task's id in its benchmark."""
     seed_id: str
-    """The `id` of its row in `seeds/`."""
-    step: int
-    """The step that was forged, from 0."""
-    position: int
-    """The fifth of the seed that the step is in, from 1."""
-    mode: str
-    """The code of the mode that was asked for."""
+    """The `id` of its row in `seeds/`. A natural attempt has that row only if its trace is published."""
+    origin: Origin = "injected"
+    """`injected` or `natural`."""
+    step: int | None
+    """The step that was forged or found, from 0. Null where a search found none."""
+    position: int | None
+    """The fifth of the run that the step is in, from 1."""
+    mode: str | None
+    """The code of the mode that was asked for or, in a natural attempt, that the checker named."""
     sample: int
-    """Which try this was at that seed, step and mode, from 0."""
+    """Which try this was at that seed, step and mode, or which further run of the task, from 0."""
     chosen_as: str
     """Why the scheduler picked this step and mode."""
     outcome: str

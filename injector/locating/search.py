@@ -18,7 +18,7 @@ from .pass_rates import PassRates
 HOPELESS = 0.2
 """The search ends if no rerun has passed, and the agent's pass rate on the task is believed to be under this."""
 MOST_VOID = 3
-"""Reruns with no verdict. They tell nothing, and many of them would bias the rest."""
+"""Reruns with no verdict, and one more for every three with one. They tell nothing, and many would bias the rest."""
 
 
 class GoodBranch(NamedTuple):
@@ -53,20 +53,20 @@ class Search:
         return GoodBranch(t, min(self._passed[t], key=lambda played: digest(self._failed.seed.id, played.episode.key)))
 
     def _rerun(self, start: int) -> None:
-        repeat = self._repeats[start]
+        point, repeat = replace(self._failed, t=start), self._repeats[start]
         self._repeats[start] += 1
         try:
-            played = rerun(replace(self._failed, t=start), repeat, self._account)
+            played = rerun(point, repeat, self._account)
         except Dropped:
             self._void += 1
-            if self._void == MOST_VOID:
+            if self._void >= MOST_VOID + self.reruns // 3:
                 raise
             return
         if played.key == self._failed.seed.episode:  # It was chosen because it failed, so it is no sample.
             return
         self.reruns += 1
         self._rates.add(start, passed=played.result == "pass")
-        if played.result == "pass":
+        if played.result == "pass" and not point.is_repeated_in(played.episode):
             self._passed[start].append(played)
 
 
