@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import Field
 
 from ...core.records import Record
+from .jobs import NATURAL
 from .terms import Group
 
 K = TypeVar("K", bound=Hashable)
@@ -30,6 +31,7 @@ class Goal(Record):
     attempts_per_seed: int = 8
     max_terminal_share: float = 0.2
     decoys: float = 0.0
+    natural: float = 0.0
     ending_modes: list[str] = Field(default_factory=list)
     """Modes that the recipe names and that always end the run. Room is kept for them under the cap."""
     seed: int = 0
@@ -40,26 +42,45 @@ class Goal(Record):
         return math.floor(round(self.max_terminal_share * self.traces, 9))
 
     def groups(self) -> list[Group]:
+        return self._injected_groups() + [Group(name, False, NATURAL) for name in self.sources if self.natural]
+
+    def quotas(self, caps: Mapping[Group, int]) -> dict[Group, int]:
+        """Share `traces` out by origin, source, decoy or not, and mode.
+
+        What a capped group lacks, others of its origin make up.
+        """
+        fixed = {name: source.traces for name, source in self.sources.items() if source.traces}
+        if not self.natural:
+            return self._injected_quotas(self.traces, fixed, caps)
+        total = math.floor(round(self.natural * self.traces, 9) + 0.5)
+        whole = self._by_source(self.traces, fixed, dict.fromkeys(self.sources, self.traces))
+        fair = apportion(total, whole, {})
+        room = {name: caps.get(Group(name, False, NATURAL), total) for name in self.sources}
+        natural = self._by_source(total, {name: fair[name] for name in fixed}, room)
+        injected = self._injected_quotas(self.traces - total, {name: whole[name] - fair[name] for name in fixed}, caps)
+        return injected | {Group(name, False, NATURAL): count for name, count in natural.items()}
+
+    def _injected_groups(self) -> list[Group]:
         kinds = [decoy for decoy in (False, True) if decoy <= (self.decoys > 0)]
         return [Group(name, d, mode) for name, source in self.sources.items() for d in kinds for mode in source.weights]
 
-    def quotas(self, caps: Mapping[Group, int]) -> dict[Group, int]:
-        """Share `traces` out by source, then decoy or not, then mode. What a capped group lacks, others make up."""
+    def _injected_quotas(self, total: int, fixed: Mapping[str, int], caps: Mapping[Group, int]) -> dict[Group, int]:
         room: dict[tuple, int] = {}
-        for group in self.groups():
+        for group in self._injected_groups():
             for level in (group[:1], group[:2]):
                 room[level] = room.get(level, 0) + caps.get(group, self.traces)
-        fixed = {name: source.traces for name, source in self.sources.items() if source.traces}
-        shares = apportion(self.traces, fixed, {name: min(count, room[name,]) for name, count in fixed.items()})
-        free = {name: 1 for name in self.sources if name not in fixed}
-        shares |= apportion(self.traces - sum(shares.values()), free, {name: room[name,] for name in free})
         quotas = {}
-        for name, share in shares.items():
+        for name, share in self._by_source(total, fixed, {name: room[name,] for name in self.sources}).items():
             kinds = {False: 1 - self.decoys, True: self.decoys} if self.decoys else {False: 1.0}
             for decoy, count in apportion(share, kinds, {decoy: room[name, decoy] for decoy in kinds}).items():
                 weights = {Group(name, decoy, mode): weight for mode, weight in self.sources[name].weights.items()}
                 quotas |= apportion(count, weights, caps)
         return quotas
+
+    def _by_source(self, total: int, fixed: Mapping[str, int], room: Mapping[str, int]) -> dict[str, int]:
+        shares = apportion(total, fixed, {name: min(count, room[name]) for name, count in fixed.items()})
+        free = {name: 1 for name in self.sources if name not in fixed}
+        return shares | apportion(total - sum(shares.values()), free, room)
 
 
 def apportion(total: int, weights: Mapping[K, float], caps: Mapping[K, int]) -> dict[K, int]:

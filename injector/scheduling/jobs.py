@@ -1,7 +1,10 @@
-"""The two kinds of job. A job says only what to try, so it outlives a change of model, prompt or grader."""
+"""The three kinds of job. A job says only what to try, so it outlives a change of model, prompt or grader."""
 
 from ...core.records import Record, digest
 from ...models.model import Scope
+
+NATURAL = "(natural)"
+"""Stands for a mode where traces are counted, since a natural trace's own is not ours to choose."""
 
 
 class _Job(Record):
@@ -32,5 +35,23 @@ class AttemptJob(_Job):
     sample: int = 0
 
 
-Job = SeedJob | AttemptJob
+class SearchJob(_Job):
+    """Search a run that failed by itself for its decisive step. By default, that is the run of `seed`."""
+
+    seed: SeedJob
+    sample: int = 0
+    """From 1: run the task once more, and search that run if it fails."""
+    control_of: "AttemptJob | SearchJob | None" = None
+    """Search the control that failed in this job."""
+    may_be_terminal: bool
+    """False if terminal traces were at their cap, so that an error in the last step is not worth proving."""
+
+    @property
+    def mode(self) -> str:
+        return NATURAL
+
+
+ForkJob = AttemptJob | SearchJob
+"""The jobs that end in an attempt."""
+Job = SeedJob | AttemptJob | SearchJob
 SeedJob.model_rebuild()

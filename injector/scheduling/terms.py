@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .jobs import SeedJob
+from .jobs import NATURAL, SeedJob
 
 
 class Site(NamedTuple):
@@ -22,6 +22,10 @@ class Group(NamedTuple):
     source: str
     decoy: bool
     mode: str
+
+    @property
+    def is_natural(self) -> bool:
+        return self.mode == NATURAL
 
 
 class Cell(NamedTuple):

@@ -1,0 +1,144 @@
+"""The runs in hand that failed by themselves, and the tasks that are worth running again for more of them."""
+
+import bisect
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from ..outcomes import DRIFT, DUPLICATE, KEPT, NEVER_PASSED, PASSED
+from .jobs import ForkJob, SearchJob, SeedJob
+from .trace_counts import GIVE_UP_AFTER
+
+RUNS_FOR_A_FAILURE = 40
+"""Runs with no failure, after which the agent is taken to be too strong. Each failure earns as many again."""
+POOR_AFTER = 3
+"""Searches on one task for each trace that it gave, and one, after which it waits until there is no new task."""
+LATE = 4
+"""A control from this fifth on can only fail near its end, so it too waits, lest the labels gather there."""
+
+Reason = Literal["failed_seed", "failed_control", "sometimes_fails", "last_resort"]
+
+
+class ProposedSearch(NamedTuple):
+    """The search that a failure pool would make next, and why."""
+
+    job: SearchJob
+    reason: Reason
+
+
+@dataclass
+class _Task:
+    number: int = -1
+    """Of its seed's launch. Below 0 until that seed has passed or failed."""
+    seed_failed: bool = False
+    controls: list[tuple[bool, int, ForkJob]] = field(default_factory=list)
+    """Jobs in which a control failed: whether it was late in the run, and the job's number."""
+    taken: set[tuple[int, ForkJob | None]] = field(default_factory=set)
+    in_flight: set[SearchJob] = field(default_factory=set)
+    outcomes: Counter[str] = field(default_factory=Counter)
+    barred: bool = False
+
+    @property
+    def searched(self) -> int:
+        return self.outcomes.total() - self.outcomes[PASSED]
+
+    def next_search(self) -> tuple[Reason, int, ForkJob | None]:
+        poor = self.searched >= POOR_AFTER * (1 + self.outcomes[KEPT])
+        if self.seed_failed and (0, None) not in self.taken:
+            return "failed_seed", 0, None
+        waiting = [(late, job) for late, _, job in self.controls if (0, job) not in self.taken]
+        if waiting and not waiting[0][0]:
+            return "last_resort" if poor else "failed_control", 0, waiting[0][1]
+        sample = 1 + max((sample for sample, _ in self.taken), default=0)
+        if (self.searched or self.controls) and not poor:
+            return "sometimes_fails", sample, None
+        return ("last_resort", 0, waiting[0][1]) if waiting else ("last_resort", sample, None)
+
+
+class FailurePool:
+    """One source's natural failures. A task has one search in flight at a time, since each tells on the next."""
+
+    def __init__(self, attempts_per_seed: int) -> None:
+        self._limit = attempts_per_seed
+        self._tasks: defaultdict[SeedJob, _Task] = defaultdict(_Task)
+        self._ranks: dict[SeedJob, tuple[int, int, int]] = {}
+        self._in_order: list[tuple[tuple[int, int, int], str, SeedJob]] = []
+        self._runs = self._failures = self._searches = self._kept = 0
+
+    @property
+    def has_no_failures(self) -> bool:
+        return self._runs >= RUNS_FOR_A_FAILURE * (1 + self._failures)
+
+    @property
+    def has_given_up(self) -> bool:
+        return self._searches >= GIVE_UP_AFTER * (1 + self._kept)
+
+    def add_seed(self, job: SeedJob, number: int, *, failed: bool) -> None:
+        task = self._tasks[job]
+        task.number, task.seed_failed = number, failed
+        self._runs += 1
+        self._failures += failed
+        self._rank(job)
+
+    def add_control(self, job: ForkJob, number: int, position: int) -> None:
+        bisect.insort(self._tasks[job.seed].controls, (position >= LATE, number, job), key=lambda each: each[:2])
+        self._failures += 1
+        self._rank(job.seed)
+
+    def offer(self, *, last_resort: bool, may_be_terminal: bool) -> ProposedSearch | None:
+        if not self._in_order or self.has_given_up:
+            return None
+        seed = self._in_order[0][2]
+        reason, sample, control_of = self._tasks[seed].next_search()
+        if (reason == "last_resort" and not last_resort) or (sample and self.has_no_failures):
+            return None
+        job = SearchJob(seed=seed, sample=sample, control_of=control_of, may_be_terminal=may_be_terminal)
+        return ProposedSearch(job, reason)
+
+    def can_search(self, job: SearchJob) -> bool:
+        """False if a job of an earlier run no longer fits, as when its seed now passes."""
+        task = self._tasks[job.seed]
+        in_hand = any(each == job.control_of for *_, each in task.controls) if job.control_of else task.seed_failed
+        return task.number >= 0 and (job.sample > 0 or in_hand)
+
+    def take(self, job: SearchJob) -> None:
+        self._tasks[job.seed].taken.add((job.sample, job.control_of))
+        self._tasks[job.seed].in_flight.add(job)
+        self._rank(job.seed)
+
+    def finish(self, job: SearchJob) -> None:
+        self._tasks[job.seed].in_flight.discard(job)
+        self._rank(job.seed)
+
+    def learn(self, job: SearchJob, outcome: str, *, terminal: bool, repaired: bool) -> None:
+        task = self._tasks[job.seed]
+        task.outcomes[outcome] += 1
+        # Its other failures would end the same way.
+        task.barred |= repaired or outcome in (NEVER_PASSED, DRIFT)
+        self._runs += job.sample > 0
+        self._failures += job.sample > 0 and outcome != PASSED
+        # Terminal traces are capped, so they earn no further searches.
+        self._searches += outcome not in (PASSED, DUPLICATE) and not (outcome == KEPT and terminal)
+        self._kept += outcome == KEPT and not terminal
+        self.take(job)
+        self.finish(job)
+
+    def why_closed(self) -> str:
+        if self.has_given_up:
+            return f"gave up, since under 1 search in {GIVE_UP_AFTER} was kept. The outcomes say what stopped them."
+        if self.has_no_failures or not self._failures:
+            return (
+                f"the agent failed only {self._failures} time(s) by itself, in {self._runs} runs. "
+                "Use harder tasks or a weaker agent, or lower `natural`."
+            )
+        return "the failed runs are used up. Raise `limit` or `attempts_per_seed`, or add tasks."
+
+    def _rank(self, seed: SeedJob) -> None:
+        """Failures that are paid for come first, and then the tasks that have had the fewest tries."""
+        task = self._tasks[seed]
+        if rank := self._ranks.pop(seed, None):
+            del self._in_order[bisect.bisect_left(self._in_order, (rank, seed.task_id), key=lambda each: each[:2])]
+        if task.number >= 0 and not task.barred and not task.in_flight and len(task.taken) < self._limit:
+            reason, sample, _ = task.next_search()
+            self._ranks[seed] = rank = (2 * (reason == "last_resort") + (sample > 0), len(task.taken), task.number)
+            bisect.insort(self._in_order, (rank, seed.task_id, seed), key=lambda each: each[:2])
