@@ -1,12 +1,14 @@
-"""Doing one job, a seed or an attempt, and storing its result."""
+"""Doing one job, a seed, an injection or a search, and storing its result."""
 
 import time
 
 from ..agents.replay_rules import ReplayRules
 from ..injector.attempt import attempt
-from ..injector.injection_point import InjectionPoint
+from ..injector.attempt_record import Attempt
+from ..injector.fork_point import ForkPoint, InjectionPoint
+from ..injector.locating.natural_attempt import NaturalAttempt, resume_natural
 from ..injector.resume_attempt import resume_attempt
-from ..injector.scheduling.jobs import AttemptJob, Job, SeedJob
+from ..injector.scheduling.jobs import AttemptJob, Job, SearchJob, SeedJob
 from ..injector.step_facts import SeedFacts, facts_of
 from ..models.spend.ledger import Usage
 from ..seeds.collect import admit, collect
@@ -18,7 +20,10 @@ def do_job(loaded: LoadedRecipe, job: Job) -> None:
     if isinstance(job, SeedJob):
         _collect(loaded, job)
     else:
-        _inject(loaded, job)
+        began = time.monotonic()
+        made = _search(loaded, job) if isinstance(job, SearchJob) else _inject(loaded, job)
+        noted = {"chosen_as": loaded.results.reason(job), "seconds": time.monotonic() - began}
+        loaded.results.put_attempt(job, made.model_copy(update=noted))
 
 
 def injection_point(loaded: LoadedRecipe, job: AttemptJob) -> InjectionPoint:
@@ -47,14 +52,19 @@ def _rules(loaded: LoadedRecipe, job: SeedJob) -> ReplayRules:
     return rules
 
 
-def _inject(loaded: LoadedRecipe, job: AttemptJob) -> None:
-    point, method, results, began = injection_point(loaded, job), loaded.method, loaded.results, time.monotonic()
+def _inject(loaded: LoadedRecipe, job: AttemptJob) -> Attempt:
+    point, method, results = injection_point(loaded, job), loaded.method, loaded.results
     if short_of_evidence := results.find_attempt(job):
-        made = resume_attempt(short_of_evidence, point, method, job.scope)
-    elif earlier := find_earlier(results.store, loaded.plan, job, point.seed):
+        return resume_attempt(short_of_evidence, point, method, job.scope)
+    if earlier := find_earlier(results.store, loaded.plan, job, point.seed):
         check_again = earlier.checked_with != checked_with(loaded.plan, point.task)
-        made = resume_attempt(earlier.attempt, point, method, job.scope, check_again=check_again)
-    else:
-        made = attempt(point, job.sample, method, job.scope)
-    noted = {"chosen_as": results.reason(job), "seconds": time.monotonic() - began}
-    results.put_attempt(job, made.model_copy(update=noted))
+        return resume_attempt(earlier.attempt, point, method, job.scope, check_again=check_again)
+    return attempt(point, job.sample, method, job.scope)
+
+
+def _search(loaded: LoadedRecipe, job: SearchJob) -> Attempt:
+    (runner, task), results = loaded.runner_and_task(job.seed), loaded.results
+    if short_of_evidence := results.find_attempt(job):
+        return resume_natural(short_of_evidence, runner, task, loaded.method.evidence)
+    earlier = job.control_of and results.attempt(job.control_of)
+    return NaturalAttempt(job, ForkPoint(runner, task, results.seed(job.seed), 0), earlier, loaded.method).run()

@@ -19,6 +19,8 @@ from .setup.loaded_recipe import LoadedRecipe
 
 FREE_ATTEMPTS = 30
 """For each source, where the models cost nothing, so that no amount would end the pilot."""
+NATURAL_SUFFIX = " (natural)"
+"""A source's natural traces are estimated apart, under its name and this."""
 
 
 class SourceEstimate(Record):
@@ -79,15 +81,22 @@ def _lanes(recipe: Recipe) -> int:
 def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
     plan, results, ledger = loaded.plan, loaded.results, loaded.budget.ledger.refresh()
     scheduler = plan.scheduler(results, history := results.history())
-    targets: Counter[str] = Counter()
+    targets: Counter[tuple[str, bool]] = Counter()
     for group, count in plan.goal.quotas({}).items():
-        targets[group.source] += count
+        targets[group.source, group.is_natural] += count
+    tried: dict[str, int] = {}
     sources: dict[str, SourceEstimate] = {}
     draws: dict[str, CostSamples] = {}
-    for name, target in (+targets).items():
-        ends = [made.outcome for job, made in history.attempts.items() if job.seed.source == name]
-        tasks, per_seed = len(loaded.tasks[name]), (scheduler.expected_attempts(name), plan.goal.attempts_per_seed)
-        found = forecast(name, results, history, ledger, tasks=tasks, per_seed=per_seed) if KEPT in ends else None
+    for (source, natural), target in (+targets).items():
+        name, tasks = source + NATURAL_SUFFIX * natural, len(loaded.tasks[source])
+        jobs = [
+            job for job, made in history.attempts.items() if job.seed.source == source and bool(made.search) == natural
+        ]
+        ends, tried[name] = [history.attempts[job].outcome for job in jobs], len({job.seed.task_id for job in jobs})
+        seeds = sum(job.source == source and not job.decoy for job in history.seeds)
+        likely = len(jobs) / max(seeds, 1) if natural else scheduler.expected_attempts(source)
+        counts = {"tasks": tasks, "per_seed": (likely, plan.goal.attempts_per_seed), "natural": natural}
+        found = forecast(source, results, history, ledger, **counts) if KEPT in ends else None
         draws |= {name: found} if found else {}
         sources[name] = SourceEstimate(
             target=target,
@@ -120,7 +129,6 @@ def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
         "Raise --pilot-usd, or see what `warmstart status` says."
         for name in blank
     ]
-    tried = Counter(source for source, _ in {(job.seed.source, job.seed.task_id) for job in history.attempts})
     warnings += [
         f"{name}: the pilot's attempts were on {tried[name]} task(s), so the ranges may be too narrow. "
         f"Raise --pilot-usd until there are {FEW_TASKS}."
@@ -144,8 +152,14 @@ def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
 
 
 def _enough(loaded: LoadedRecipe, draws: dict[str, CostSamples]) -> str:
-    """Sources make up for one another, but for those with a count of their own."""
+    """Sources make up for one another, but for those with a count of their own. The origins do not."""
     goal = loaded.plan.goal
-    supply = sum(np.minimum(each.supply, goal.sources[name].traces or np.inf) for name, each in draws.items())
-    chance = np.mean(supply >= goal.traces)
+    enough = True
+    for natural, share in ((False, 1 - goal.natural), (True, goal.natural)):
+        own = {name: draws[key] for name in goal.sources if (key := name + NATURAL_SUFFIX * natural) in draws}
+        supply = sum(
+            np.minimum(each.supply, share * (goal.sources[name].traces or np.inf)) for name, each in own.items()
+        )
+        enough &= supply >= int(share * goal.traces)
+    chance = np.mean(enough)
     return "yes" if chance >= 0.95 else "no" if chance <= 0.05 else "unsure"

@@ -6,6 +6,8 @@ from typing import Any
 from ..core.errors import unless_stopped
 from ..core.progress import progress_log
 from ..core.records import Record
+from ..injector.scheduling.goal import SourceGoal
+from ..injector.scheduling.jobs import NATURAL
 from ..shards.funnel import Funnel
 from ..shards.publishing.out_lock import check_out
 from .prefect.temporary_server import prefect_api
@@ -54,7 +56,11 @@ def check_run(loaded: LoadedRecipe) -> list[SourcePlan]:
     goal, shares = loaded.plan.goal, Counter[str]()
     for group, count in goal.quotas({}).items():
         shares[group.source] += count
+
+    def modes(source: SourceGoal) -> list[str]:
+        return [*source.weights] * (goal.natural < 1) + [NATURAL] * (goal.natural > 0)
+
     return [
-        SourcePlan(source=name, tasks=len(source.tasks), traces=shares[name], modes=list(source.weights))
+        SourcePlan(source=name, tasks=len(source.tasks), traces=shares[name], modes=modes(source))
         for name, source in goal.sources.items()
     ]

@@ -119,6 +119,9 @@ class Recipe(Settings):
     """The benchmarks, each with the system that is run on it."""
     traces: int = Field(gt=0, le=10_000_000)
     """How many traces to make."""
+    natural: float = Field(default=0, ge=0, le=1)
+    """The share of `traces` that are the agent's own failures. `modes`, `steps`, `profile` and `decoys` shape only the
+    rest."""
     taxonomy: CardPath | None = None
     """A file of your own modes, which replace the built-in ones and get equal shares."""
     profile: ProfileChoice = None

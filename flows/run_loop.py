@@ -148,7 +148,7 @@ class RunLoop:
             self.progress.seeds += seed.admitted and not job.decoy
         else:
             attempt = results.attempt(job)
-            self.scheduler.add_attempt(job, attempt.outcome, terminal=attempt.terminal)
+            self.loaded.plan.enter_attempt(self.scheduler, job, attempt)
             self.progress.attempts += 1
             self._stop_if_faulty(job.seed.source, attempt)
         return None

@@ -1,31 +1,26 @@
-"""The method, top to bottom: forge one step of a seed, let the run go on, and keep it only on evidence."""
+"""Injection, top to bottom: forge one step of a seed, let the run go on, and keep it only on evidence."""
+
+from functools import partial
 
 from ..agents.steps import steps_of
-from ..agents.tape import Drift
-from ..core.records import Record, digest
-from ..core.version import VERSION
+from ..core.records import digest
 from ..models.model import Scope
 from ..models.reply import CutOff, Refused, Unreadable
 from ..seeds.source_runner import GradedEpisode
 from .attempt_record import Attempt, CheckerFindings, LabelEvidence
 from .checks.answer_visibility import answer_is_visible
-from .checks.checker import check, why_it_failed, without_grader_text
+from .checks.checker import check, refuse_unreadable_step, without_grader_text
 from .checks.filters import refuse_bad_step
 from .checks.format_failures import for_mode
+from .claims import claim
+from .evidence import EvidenceChain, require_replay
 from .forging.by_edit import forge_by_edit
 from .forging.by_instruction import ForgedReply, forge_by_instruction
 from .forging.style_distance import style_distance
-from .injection_point import InjectionPoint
-from .method import InjectionSetup, method_hash
-from .outcomes import DRIFT, DUPLICATE, FORGE_AGAIN, KEPT, RECOVERED, Dropped
-from .step_contents import all_text, errored
-from .step_facts import position
-
-
-class ForgedStepOwner(Record):
-    """Which attempt forged a step first."""
-
-    owner: str
+from .fork_point import InjectionPoint
+from .method import InjectionSetup
+from .outcomes import DUPLICATE, FORGE_AGAIN, KEPT, Dropped
+from .step_contents import errored, words_of
 
 
 def attempt(point: InjectionPoint, sample: int, method: InjectionSetup, scope: Scope) -> Attempt:
@@ -44,18 +39,17 @@ class AttemptRunner:
         self, point: InjectionPoint, sample: int, method: InjectionSetup, scope: Scope, rejection: Dropped | None
     ) -> None:
         self.point, self.sample, self.method, self.scope, self.rejection = point, sample, method, scope, rejection
-        self.rollouts: list[GradedEpisode] = []
-        self.controls: list[GradedEpisode] = []
-        self.terminal = False
+        self.chain = EvidenceChain(point, scope)
 
     def run(self) -> Attempt:
         try:
             forged = self._forge()
             self._check_first_rollout(self._rollout(forged))
             checks = self._check()
-            if not self.terminal:  # With no live call, repeats would prove nothing.
-                self._other_rollouts(forged)
-                self._controls()
+            if not self.chain.terminal:  # With no live call, repeats would prove nothing.
+                self.chain.other_rollouts(self.method.evidence.rollouts)
+                # Only a control can show that a decoy, left alone, passes.
+                self.chain.run_controls(max(self.method.evidence.controls, 1 if self.point.seed.decoy_steps else 0))
         except Dropped as rejection:
             return self._result(rejection.outcome, rejection.reason, None)
         return self._result(KEPT, "", self._support(forged, checks))
@@ -64,6 +58,8 @@ class AttemptRunner:
         point = self.point
         if not point.mode.answer_may_be_visible and answer_is_visible(point.task, point.seen):
             raise Dropped("answer_visible")
+        if self.method.checker:
+            refuse_unreadable_step(point, self.method.checker, self.method.taxonomy)
         candidates, rejections = [], []
         for number in range(self.method.candidates):
             try:
@@ -89,116 +85,48 @@ class AttemptRunner:
 
     def _claim(self, forged: ForgedReply) -> bool:
         """One forged step gets one row: a second would repeat it, perhaps under another mode."""
-        store, point = self.point.runner.store, self.point
-        words = all_text(point.step_with(forged.reply)).split()
+        point = self.point
+        words = words_of(point.step_with(forged.reply))
         key = digest(point.seed.id, point.t, words, self.method.forge, self.method.injector.settings.identity())
-        with store.lock(key):
-            claim = store.get("claims", key, ForgedStepOwner)
-            if claim is None:
-                store.put("claims", key, claim := ForgedStepOwner(owner=self.scope.key))
-        return claim.owner == self.scope.key
+        return claim(point.runner.store, key, self.scope.key)
 
     def _check_first_rollout(self, played: GradedEpisode) -> None:
-        """It is the one that is published, so it must also replay whole. That reproduces a crash, too."""
-        point = self.point
-        steps, live = steps_of(played.episode, point.runner.system), played.episode.calls[len(point.tape().calls) :]
-        self.terminal = not any(call.key.speaker in point.runner.system.card.speakers for call in live)
-        if played.result == "pass":
-            raise Dropped(RECOVERED)
-        self._must_fail(played)
+        point, steps = self.point, steps_of(played.episode, self.point.runner.system)
+        self.chain.require_failure()
         if errored(steps[point.t]) and not errored(point.original) and not point.mode.may_error:
             raise Dropped("step_errored", f"the step raised an error: {(steps[point.t].observation or '')[-300:]}")
         if point.mode.effect == "ends" and len(steps) >= len(point.steps):
             raise Dropped("did_not_end")
-        try:
-            point.runner.replay(point.task, played.episode)
-        except Drift as drift:
-            raise Dropped(DRIFT, str(drift)) from None
+        require_replay(point, played.episode)
 
     def _check(self) -> CheckerFindings:
         if self.method.checker is None:
             self._refuse_later_error()
             return CheckerFindings(checked=False)
-        return check(self.point, self.rollouts[0], self.method.checker, self.method.taxonomy, self.scope)
+        return check(self.point, self.chain.rollouts[0], self.method.checker, self.method.taxonomy, self.scope)
 
     def _refuse_later_error(self) -> None:
         """A harmless change can set the agent off on a slip of its own, which no control shows."""
         point = self.point
-        later = steps_of(self.rollouts[0].episode, point.runner.system)[point.t + 1 :]
+        later = steps_of(self.chain.rollouts[0].episode, point.runner.system)[point.t + 1 :]
         if not point.mode.may_error and sum(map(errored, later)) > sum(map(errored, point.steps[point.t + 1 :])):
             raise Dropped(
                 "other_cause", "a later step raised an error, and no checker can say which step was decisive."
             )
 
-    def _other_rollouts(self, forged: ForgedReply) -> None:
-        while len(self.rollouts) < self.method.evidence.rollouts:
-            self._must_fail(self._rollout(forged))
-
-    def _controls(self) -> None:
-        point = self.point
-        # Only a control can show that a decoy, left alone, passes.
-        for repeat in range(max(self.method.evidence.controls, 1 if point.seed.decoy_steps else 0)):
-            shared = Scope(self.scope.account, digest("control", point.seed.id, point.t, repeat), "control")
-            self.controls.append(played := point.runner.play(point.task, point.tape(), shared))
-            if played.result != "pass":
-                outcome = "control_failed" if played.result == "fail" else "control_void"
-                raise Dropped(outcome, played.detail if played.result == "void" else "")
-
     def _rollout(self, forged: ForgedReply) -> GradedEpisode:
-        which = self.point.seed.id, forged.reply.message, len(self.rollouts)
-        scope = self.scope.within("rollout", *which, purpose="rollout")
-        played = self.point.runner.play(self.point.task, self.point.tape(forged.reply), scope)
-        self.rollouts.append(for_mode(self.point, played, scope))
-        return self.rollouts[-1]
-
-    def _must_fail(self, played: GradedEpisode) -> None:
-        if played.result == "pass":
-            raise Dropped("unstable")
-        if played.result == "void":
-            raise Dropped(played.why_void, played.detail)
+        return self.chain.first_rollout(forged.reply, partial(for_mode, self.point))
 
     def _support(self, forged: ForgedReply, checks: CheckerFindings) -> LabelEvidence:
-        point, method = self.point, self.method
-        live = self.rollouts[0].episode.calls[len(point.tape().calls) :]
-        return LabelEvidence(
-            agent_model=point.runner.models[point.original.speaker].settings.label,
-            injector_model=method.injector.settings.label,
-            checker_model=method.checker.settings.label if method.checker else None,
-            forge=method.forge,
-            candidates=method.candidates,
-            error=forged.error,
-            wrong_answer=forged.wrong_answer,
-            live_steps=sum(call.key.speaker in point.runner.system.speakers for call in live),
-            rollouts=len(self.rollouts),
-            rollouts_failed=sum(played.result != "pass" for played in self.rollouts),
-            rollouts_distinct=self._distinct(self.rollouts),
-            controls=len(self.controls),
-            controls_passed=sum(played.result == "pass" for played in self.controls),
-            controls_distinct=self._distinct(self.controls),
-            checks=checks,
-            grader_reason=why_it_failed(self.rollouts[0]),
-        )
-
-    def _distinct(self, repeats: list[GradedEpisode]) -> int:
-        """By their words, since the ids of tool calls always differ."""
-        return len({tuple(map(all_text, steps_of(each.episode, self.point.runner.system))) for each in repeats})
+        method = self.method
+        made = {
+            "forge": method.forge,
+            "candidates": method.candidates,
+            "injector_model": method.injector.settings.label,
+        }
+        told = {"error": forged.error, "wrong_answer": forged.wrong_answer}
+        return self.chain.support(method.checker, checks).model_copy(update=made | told)
 
     def _result(self, outcome: str, detail: str, support: LabelEvidence | None) -> Attempt:
-        point, first = self.point, self.rollouts[0] if self.rollouts else None
-        return Attempt(
-            id=digest(self.scope.key, point.seed.id, first and first.episode.key)[:16],
-            seed=point.seed,
-            step=point.t,
-            position=position(point.t, len(point.steps)),
-            mode=point.mode.code,
-            sample=self.sample,
-            outcome=outcome,
-            detail=detail,
-            first_refusal=self.rejection.outcome if self.rejection else None,
-            rollout=first.key if first else None,
-            terminal=self.terminal,
-            controls=[played.result == "pass" for played in self.controls if played.result != "void"],
-            support=support,
-            warmstart_version=VERSION,
-            method_hash=method_hash(),
-        )
+        made = self.chain.attempt(outcome, detail, support, mode=self.point.mode.code, sample=self.sample)
+        return made.model_copy(update={"first_refusal": self.rejection and self.rejection.outcome})

@@ -1,13 +1,16 @@
 """What is stored of an attempt: its outcome and, if it was kept, the evidence for its label."""
 
+from typing import Literal
+
 from pydantic import Field
 
-from ..core.migrations import StoredFormat
+from ..core.migrations import StoredFormat, adding
 from ..core.records import Record
 from ..core.text import Json
 from ..seeds.collect import Seed
 from .method import EvidenceSettings
 from .outcomes import KEPT
+from .scheduling.jobs import SearchJob
 
 
 class CheckerFindings(Record):
@@ -24,11 +27,11 @@ class LabelEvidence(Record):
     """What stands behind a kept label."""
 
     agent_model: str
-    injector_model: str
+    injector_model: str | None
     checker_model: str | None
-    forge: str
-    candidates: int
-    error: str
+    forge: str | None
+    candidates: int | None
+    error: str | None
     """The error that was planned or, with `forge: edit`, the edit itself."""
     wrong_answer: str | None
     live_steps: int
@@ -43,6 +46,17 @@ class LabelEvidence(Record):
     """Why the published rollout failed. None if the attempt was kept before this was stored."""
 
 
+class SearchFindings(Record):
+    """What a natural attempt searched, and what that took."""
+
+    job: SearchJob
+    failure: str | None = None
+    """The key in the store of the run that failed by itself."""
+    reruns: int = 0
+    repair: str | None = None
+    """What the injector told the agent, where that gave the good step."""
+
+
 def _add_versions(old: Json) -> Json:
     seed = old["seed"] | {"grader_version": 1, "warmstart_version": None}
     return old | {"seed": seed, "warmstart_version": None, "method_hash": None}
@@ -53,15 +67,19 @@ def add_grader_reason(old: Json) -> Json:
 
 
 class Attempt(Record):
-    """One try at injecting one mode into one step of a seed, and how it ended."""
+    """One try at a labelled failure, by injecting an error or by searching for the agent's own, and how it ended."""
 
-    stored_format = StoredFormat(_add_versions, add_grader_reason)
+    stored_format = StoredFormat(_add_versions, add_grader_reason, adding(search=None))
 
     id: str
     seed: Seed
-    step: int
-    position: int
-    mode: str
+    """The run that passes. Where a search found none, the task's own seed."""
+    search: SearchFindings | None = None
+    """None if the error was injected."""
+    step: int | None
+    position: int | None
+    mode: str | None
+    """A search has a step once it has found one, and a mode once a checker has named one."""
     sample: int
     outcome: str
     detail: str = ""
@@ -80,6 +98,10 @@ class Attempt(Record):
     chosen_as: str = ""
     """Why the scheduler picked it."""
     seconds: float = 0
+
+    @property
+    def origin(self) -> Literal["injected", "natural"]:
+        return "natural" if self.search else "injected"
 
     def lacks(self, evidence: EvidenceSettings) -> bool:
         """Whether it was kept on less evidence than is asked for now."""

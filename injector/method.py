@@ -43,11 +43,24 @@ class InjectionSetup:
         checker = self.checker and self.checker.settings.behaviour()
         return digest(self.forge, self.candidates, self.injector.settings.behaviour(), checker, mode, _KEY_CONSTANT)
 
+    def search_key(self) -> str:
+        """The same for a search. The checker names any mode, and with no checker the injector repairs nothing."""
+        models = self.checker and [self.checker.settings.behaviour(), self.injector.settings.behaviour()]
+        return digest(models, self.checker and self.taxonomy)
+
 
 @cache
 def method_hash() -> str:
     """Of warmstart's own part of the method: its prompts, and the code that forges and checks a step."""
     here = Path(__file__).parent
-    code = ("forging/**/*.py", "checks/**/*.py", "attempt.py", "step_contents.py", "prompt_fitting.py")
+    code = (
+        "forging/**/*.py",
+        "checks/**/*.py",
+        "attempt.py",
+        "evidence.py",
+        "locating/*.py",
+        "step_contents.py",
+        "prompt_fitting.py",
+    )
     patterns = ("prompts/*.jinja", *code)
     return digest([digest_bytes(path.read_bytes()) for pattern in patterns for path in sorted(here.glob(pattern))])

@@ -3,6 +3,7 @@
 from ..seeds.source_runner import UNCLEAR, UNFORMATTED
 
 KEPT, RECOVERED, DUPLICATE, DRIFT, REGRADED = "kept", "recovered", "duplicate", "drift", "regraded"
+PASSED, NEVER_PASSED, TERMINAL = "passed", "never_passed", "terminal"
 
 FILTERS = {
     "unchanged": "the forged step was the original",
@@ -13,10 +14,15 @@ FILTERS = {
 """Each is given by the file of that name in `checks/filters/`. The filters run in this order."""
 
 OUTCOMES = {
+    PASSED: "the task was run again to get a natural failure, and passed",
+    NEVER_PASSED: "no rerun of the failed run passed, so there is no good step to set against it",
+    "no_single_step": "the failed run's pass rate did not fall at any one step",
+    TERMINAL: "the error lay in the last step, and terminal traces were at their cap",
+    "not_the_agent": "the failure was the simulated user's, the grader's or the task's",
     "answer_visible": "the right answer was already plain before the step",
     "unforgeable": "the injector gave no usable plan or edit",
     **FILTERS,
-    DUPLICATE: "another attempt had forged the same step",
+    DUPLICATE: "another attempt had forged or found the same step",
     DRIFT: "the run did not replay exactly",
     "step_errored": "the forged step raised an error",
     RECOVERED: "the run still passed",
@@ -36,7 +42,7 @@ OUTCOMES = {
     "wrong_mode": "the checker did not find the mode in the step",
     "other_cause": "the failure had, or may have had, another cause",
     "unstable": "a later rollout passed",
-    "control_failed": "the run also failed without the injection",
+    "control_failed": "the run also failed without the error",
     "control_void": "a control ended with no verdict",
     REGRADED: "it was kept, until a changed grader gave another verdict",
     KEPT: "a labelled failure",

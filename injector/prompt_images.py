@@ -12,7 +12,7 @@ from ..models.image_parts import image_part, images_in
 from ..models.model import Model
 from ..models.reply import text_of
 from ..seeds.task import Task
-from .injection_point import InjectionPoint
+from .fork_point import ForkPoint
 from .prompt_fitting import fit_prompt, tokens_in, window_of
 from .prompting import prompt, transcript
 
@@ -27,7 +27,7 @@ PATCH = 28
 def fitted_content(
     write: Callable[[str, int], str],
     model: Model,
-    point: InjectionPoint,
+    point: ForkPoint,
     steps: Sequence[Step] | None = None,
     reserved: int = 0,
 ) -> str | list[Json]:
@@ -44,7 +44,7 @@ def fitted_content(
 
 
 def with_step_images(
-    text: str, model: Model, point: InjectionPoint, steps: Sequence[Step] | None = None
+    text: str, model: Model, point: ForkPoint, steps: Sequence[Step] | None = None
 ) -> str | list[Json]:
     """`steps` are those of a rollout. By default they are the seed's, as far as step t."""
     known = steps or point.steps[: point.t + 1]

@@ -10,7 +10,7 @@ from ..seeds.source_runner import GradedEpisode
 from .attempt import AttemptRunner, attempt
 from .attempt_record import Attempt, CheckerFindings, LabelEvidence
 from .forging.by_instruction import ForgedReply
-from .injection_point import InjectionPoint
+from .fork_point import InjectionPoint
 from .method import EvidenceSettings, InjectionSetup, method_hash
 from .outcomes import FAULTS, REGRADED, Dropped
 
@@ -58,16 +58,16 @@ class _ResumedRunner(AttemptRunner):
     @property
     def _is_same_run(self) -> bool:
         """False if the run now goes otherwise, as under a lower step limit. It is then checked as a new one."""
-        then, now = self._published, self.rollouts[0].episode
+        then, now = self._published, self.chain.rollouts[0].episode
         return (then.key, then.termination, then.answer) == (now.key, now.termination, now.answer)
 
     def _forge(self) -> ForgedReply:
-        return ForgedReply(self._published.calls[self.point.at].reply, self._stored.error, self._stored.wrong_answer)
+        reply = self._published.calls[self.point.at].reply
+        return ForgedReply(reply, self._stored.error or "", self._stored.wrong_answer)
 
     def _check_first_rollout(self, played: GradedEpisode) -> None:
         if not self._is_same_run:
             return super()._check_first_rollout(played)
-        self.terminal = self._kept.terminal
         if why := why_no_failure(played):
             raise Dropped(REGRADED, why)
         return None

@@ -45,6 +45,11 @@ def all_text(step: Step) -> str:
     return "\n".join([step.text, *(call.name for call in step.tool_calls), *arguments_of(step)]).strip()
 
 
+def words_of(step: Step) -> list[str]:
+    """Equal for steps that say the same, since the ids of tool calls always differ."""
+    return all_text(step).split()
+
+
 def code_blocks(step: Step) -> list[str]:
     return [fenced or tagged for fenced, tagged in _CODE.findall(step.text)]
 

@@ -24,7 +24,7 @@ from .spend.waiting_line import Place
 
 T = TypeVar("T", bound=BaseModel)
 
-Purpose = Literal["seed", "plan", "forge", "rollout", "control", "blind", "check", "grade", "judge"]
+Purpose = Literal["seed", "plan", "forge", "rollout", "control", "search", "blind", "check", "grade", "judge"]
 
 
 class Scope(NamedTuple):

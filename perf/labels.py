@@ -21,7 +21,7 @@ from warmstart.agents.tape import Tape
 from warmstart.core.store import Store
 from warmstart.injector.attempt import attempt
 from warmstart.injector.forging.by_instruction import ErrorPlan
-from warmstart.injector.injection_point import InjectionPoint
+from warmstart.injector.fork_point import InjectionPoint
 from warmstart.injector.method import EvidenceSettings, InjectionSetup
 from warmstart.injector.scheduling.goal import Goal, SourceGoal
 from warmstart.injector.scheduling.jobs import SeedJob

@@ -19,6 +19,7 @@ from pydantic import ValidationError
 from ..agents.system import SNAPSHOT, System
 from ..core.errors import InputError, log
 from ..core.files import cache_dir
+from ..core.migrations import StoredFormat
 from ..core.records import Record
 from ..core.store import DamagedFile, Store
 from ..core.text import Json
@@ -39,6 +40,8 @@ PACKED_STORE = "store.zip"
 
 class Manifest(Record):
     """The file manifest.json: what was published, and from which recipe."""
+
+    stored_format = StoredFormat(lambda old: old | {"funnel": {"by_origin": {}} | old["funnel"]})
 
     recipe: Json
     packages: dict[str, str]

@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from pydantic import Field
+
 from ..core.records import Record
 from ..injector.attempt_record import Attempt
 from ..injector.outcomes import FAULTS, KEPT, OUTCOMES, REGRADED
 from ..injector.scheduling.job_results import JobHistory
-from ..injector.scheduling.jobs import AttemptJob
+from ..injector.scheduling.jobs import ForkJob
 from ..injector.scheduling.scheduler import Scheduler
 from ..injector.scheduling.trace_counts import GIVE_UP_AFTER
 from ..models.spend.ledger import Ledger, Usage
@@ -19,7 +21,7 @@ FEW_TASKS = 10
 
 
 class FunnelSlice(Record):
-    """The attempts of one source, mode or position. Only a source's dollars include its seeds."""
+    """The attempts of one source, origin, mode or position. Only a source's dollars include its seeds."""
 
     attempts: int
     kept: int
@@ -60,8 +62,10 @@ class Funnel(Record):
     """The part of `dollars` that is the worst case of calls that were cut short. The provider may have billed less."""
     dollars_per_trace: float | None
     by_source: dict[str, FunnelSlice]
+    by_origin: dict[str, FunnelSlice] = Field(default_factory=dict)
     by_mode: dict[str, FunnelSlice]
     by_position: dict[str, FunnelSlice]
+    """These two leave out the searches that did not come as far as a mode, or a step."""
     given_up: list[GivenUp]
     warnings: list[str]
 
@@ -71,10 +75,12 @@ def funnel_of(history: JobHistory, scheduler: Scheduler, ledger: Ledger) -> Funn
     chosen = list(published.values())
     total = ledger.refresh().total
 
-    def sliced(key: Callable[[AttemptJob, Attempt], Any], *, with_seeds: bool = False) -> dict[str, FunnelSlice]:
+    def sliced(key: Callable[[ForkJob, Attempt], Any], *, with_seeds: bool = False) -> dict[str, FunnelSlice]:
         outcomes: defaultdict[str, list[str]] = defaultdict(list)
         usages: defaultdict[str, list[Usage]] = defaultdict(list)
         for job, attempt in history.attempts.items():
+            if key(job, attempt) is None:
+                continue
             outcomes[str(key(job, attempt))].append(attempt.outcome)
             usages[str(key(job, attempt))].append(ledger.accounts[job.id])
         for job in history.seeds if with_seeds else ():
@@ -97,7 +103,8 @@ def funnel_of(history: JobHistory, scheduler: Scheduler, ledger: Ledger) -> Funn
         assumed_dollars=total.assumed_dollars,
         dollars_per_trace=_each(total.dollars, len(chosen)),
         by_source=sliced(lambda job, _: job.seed.source, with_seeds=True),
-        by_mode=sliced(lambda job, _: job.mode),
+        by_origin=sliced(lambda _, attempt: attempt.origin),
+        by_mode=sliced(lambda _, attempt: attempt.mode),
         by_position=sliced(lambda _, attempt: attempt.position),
         given_up=[
             GivenUp(source=group.source, mode=group.mode, position=position, attempts=scheduler.counts.tried[cell])
@@ -173,7 +180,8 @@ def _fault_warnings(history: JobHistory) -> Iterator[str]:
 def _control_warnings(history: JobHistory) -> Iterator[str]:
     shared: defaultdict[str, dict[tuple, bool]] = defaultdict(dict)
     for job, attempt in history.attempts.items():
-        shared[job.seed.source] |= {(job.seed, job.step, n): passed for n, passed in enumerate(attempt.controls)}
+        if not attempt.search:  # A search has shown where the rate falls, and its tasks are chosen for failing.
+            shared[job.seed.source] |= {(job.seed, attempt.step, n): ok for n, ok in enumerate(attempt.controls)}
     for source, controls in shared.items():
         failed = sum(not passed for passed in controls.values())
         if failed > SHAKY_CONTROLS * len(controls):
@@ -186,7 +194,9 @@ def _control_warnings(history: JobHistory) -> Iterator[str]:
 def _shortfalls(scheduler: Scheduler, traces: int) -> Iterator[str]:
     modes = defaultdict(list)
     for group, why in scheduler.why_closed().items():
-        modes[f"{group.source}{' with decoys' if group.decoy else ''}", why].append(group.mode)
+        modes[f"{group.source}{' with decoys' if group.decoy else ''}", why].append(
+            "natural traces" if group.is_natural else group.mode
+        )
     for (source, why), codes in modes.items():
         made_up = " (others made up the count)" if traces == scheduler.goal.traces else ""
         yield f"{source} is short of {', '.join(codes)}{made_up}: {why}"
@@ -196,8 +206,11 @@ def _shortfalls(scheduler: Scheduler, traces: int) -> Iterator[str]:
 
 def _caveats(chosen: list[Attempt]) -> Iterator[str]:
     supports = [attempt.support for attempt in chosen if attempt.support]
-    if unchecked := sum(not support.checks.checked for support in supports):
-        yield f"No checker ran on {unchecked} trace(s): each mode is the one asked for, and the cause is unchecked."
+    unchecked = Counter(each.origin for each in chosen if each.support and not each.support.checks.checked)
+    if count := unchecked["injected"]:
+        yield f"No checker ran on {count} trace(s): each mode is the one asked for, and the cause is unchecked."
+    if count := unchecked["natural"]:
+        yield f"No checker ran on {count} natural trace(s), so they have no mode. Name `models.checker` to get one."
     if equal := sum(support.rollouts > 1 and support.rollouts_distinct == 1 for support in supports):
         yield f"In {equal} trace(s) the rollouts were the same word for word, so they are no more evidence than one."
     if (tasks := len({attempt.seed.task for attempt in chosen})) < FEW_TASKS <= len(chosen) / 2:

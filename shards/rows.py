@@ -42,7 +42,7 @@ def _modality(seed: Seed, task: Task, steps: list[Step]) -> str:
 
 
 def trace_row(attempt: Attempt, task: Task, system: System, passed: Episode, failed: Episode) -> Trace:
-    assert attempt.support
+    assert attempt.support and attempt.step is not None
     run = run_row(attempt.seed, task, system, failed)
     # It is the attempt's age that counts here, and not its seed's.
     is_old = attempt.support.grader_reason is None
@@ -52,6 +52,9 @@ def trace_row(attempt: Attempt, task: Task, system: System, passed: Episode, fai
         private=None
         if is_old
         else [PrivateText(speaker=name, text=task.private[name]) for name in sorted(task.private)],
+        origin=attempt.origin,
+        reruns=attempt.search and attempt.search.reruns,
+        repair=attempt.search and attempt.search.repair,
         seed_id=attempt.seed.id,
         chosen_as=attempt.chosen_as,
         warmstart_version=attempt.warmstart_version,
@@ -70,6 +73,7 @@ def attempt_row(attempt: Attempt, job: str, usage: Usage, *, published: bool) ->
         ),
         **attempt.seed.model_dump(include={"benchmark", "system", "task_id"}),
         seed_id=attempt.seed.id,
+        origin=attempt.origin,
         job=job,
         published=published,
         warmstart_version=attempt.warmstart_version,

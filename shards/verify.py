@@ -145,7 +145,7 @@ class Verifier:
         if (grader.own_code or grader.environment) and grader.key != seed.grader_key:
             raise _Mismatch(self._changed("the grader or the environment", folder))
         passed, failed = (load_episode(self._store, key or "") for key in (seed.episode, attempt.rollout))
-        _check_prefix(passed, failed, system, attempt.step)
+        _check_prefix(passed, failed, system, attempt.step or 0)
         # The replay must equal the tape but for volatile text, and the row must equal the tape to the letter.
         try:
             again = replay(system, task.problem, failed, self._sandbox, task_environment=grader.task_environment(task))

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 def print_funnel(funnel: Funnel, *, slices: bool) -> None:
     seeds = ", ".join(f"{count} {outcome}" for outcome, count in funnel.seeds.items()) or "none"
-    say(f"{funnel.traces} of {funnel.target} traces, from {funnel.tasks} task(s); {funnel.terminal} terminal", "bold")
+    natural = funnel.by_origin.get("natural")
+    kinds = (f"{natural.traces} natural, " if natural else "") + f"{funnel.terminal} terminal"
+    say(f"{funnel.traces} of {funnel.target} traces, from {funnel.tasks} task(s); {kinds}", "bold")
     if surplus := funnel.outcomes.get("kept", 0) - funnel.traces:
         say(f"{surplus} more were kept, and wait for a larger target or a recipe that they fit")
     say(f"Seeds: {seeds}, of {sum(funnel.seeds.values())} task(s) run")
@@ -30,8 +32,9 @@ def print_funnel(funnel: Funnel, *, slices: bool) -> None:
     if funnel.outcomes:
         say()
         OUT.print(table(["Outcome", ">Attempts", "Meaning"], [[o, n, OUTCOMES[o]] for o, n in funnel.outcomes.items()]))
-    by = {"Source": funnel.by_source, "Mode": funnel.by_mode, "Fifth": funnel.by_position}
-    for title, parts in by.items() if slices and funnel.attempts else ():
+    by = {"Source": funnel.by_source, "Origin": funnel.by_origin if natural else {}}
+    by |= {"Mode": funnel.by_mode, "Fifth": funnel.by_position}
+    for title, parts in [each for each in by.items() if each[1]] if slices and funnel.attempts else ():
         say()
         columns = [title, ">Attempts", ">Traces", ">Cost", ">A trace", "Lost to"]
         OUT.print(table(columns, [_slice_row(name, part) for name, part in parts.items()]))

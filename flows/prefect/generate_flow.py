@@ -10,7 +10,7 @@ from typing import Any
 
 from ...core.errors import Unavailable, WarmstartError, unless_stopped
 from ...core.text import Json
-from ...injector.scheduling.jobs import AttemptJob, Job, SeedJob
+from ...injector.scheduling.jobs import AttemptJob, Job, SearchJob, SeedJob
 from ...shards.publishing.saved_cards import keep_cards
 from ..do_job import do_job
 from ..recipe import Recipe
@@ -64,8 +64,9 @@ def generate(recipe: str, out: str | None = None, traces: int | None = None, san
 
 
 def _generate(out: str) -> Json:
-    """Seeds are collected as they are needed, so the first two subflows run side by side."""
+    """Seeds are collected as they are needed, so the subflows that do jobs run side by side."""
     run, subflows = RUNS[out], {SeedJob: collect_seeds, AttemptJob: inject}
+    subflows |= {SearchJob: locate} if run.loaded.recipe.natural else {}
     recipe = run.loaded.recipe
     with recipe.runner.task_runner(recipe.concurrency) as runner, ThreadPoolExecutor(len(subflows)) as pool:
         for kind, subflow in subflows.items():
@@ -103,6 +104,11 @@ def inject(out: str) -> None:
     _submit_all(out, AttemptJob, attempt)
 
 
+@flow(name="locate")
+def locate(out: str) -> None:
+    _submit_all(out, SearchJob, search)
+
+
 @flow(name="write-shards")
 def write_shards(out: str) -> Json:
     funnel = RUNS[out].publish()
@@ -124,6 +130,11 @@ def seed(out: str, lease: str, job: Json) -> None:
 )
 def attempt(out: str, lease: str, job: Json) -> None:
     do_job_in(out, lease, AttemptJob(**job))
+
+
+@task(name="search", task_run_name="search {job[seed][task_id]}", cache_policy=NO_CACHE, persist_result=False)
+def search(out: str, lease: str, job: Json) -> None:
+    do_job_in(out, lease, SearchJob(**job))
 
 
 def do_job_in(out: str, lease: str, job: Job) -> None:

@@ -19,18 +19,24 @@ from ...seeds.task import Task
 class EarlierAttempt(Record):
     """An attempt that ended under an earlier recipe, with a hash of what checked it."""
 
-    stored_format = StoredFormat(lambda old: old | {"attempt": add_grader_reason(old["attempt"])})
+    stored_format = StoredFormat(
+        lambda old: old | {"attempt": add_grader_reason(old["attempt"])},
+        lambda old: old | {"attempt": {"search": None} | old["attempt"]},
+    )
 
     attempt: Attempt
     checked_with: str
 
 
 def save_earlier(store: Store, old: RunPlan, new: RunPlan) -> None:
-    """Before `new` takes the place of `old`, file the attempts that it would not find."""
+    """Before `new` takes the place of `old`, file the attempts that it would not find.
+
+    A search needs no such start: its reruns are stored under keys of their own.
+    """
     if old.keys == new.keys:
         return
     for job, attempt in JobResults(store, old.keys).history().attempts.items():
-        if old.keys.of(job) != new.keys.of(job):
+        if isinstance(job, AttemptJob) and old.keys.of(job) != new.keys.of(job):
             task = store.require("tasks", attempt.seed.task, Task)
             earlier = EarlierAttempt(attempt=attempt, checked_with=checked_with(old, task))
             store.put("earlier", _key(old, job, attempt.seed), earlier)
@@ -42,7 +48,7 @@ def find_earlier(store: Store, plan: RunPlan, job: AttemptJob, seed: Seed) -> Ea
 
 def once_kept(store: Store, plan: RunPlan, jobs: Collection[AttemptJob]) -> list[tuple[AttemptJob, Attempt]]:
     """The attempts that these jobs kept under an earlier recipe. Their seeds need not have been run under this one."""
-    by_site: defaultdict[tuple[str, int, str, int], list[Attempt]] = defaultdict(list)
+    by_site: defaultdict[tuple, list[Attempt]] = defaultdict(list)
     for made in (each.attempt for each in store.all("earlier", EarlierAttempt)) if jobs else ():
         by_site[made.seed.task_id, made.step, made.mode, made.sample] += [made] if made.support else []
     return [

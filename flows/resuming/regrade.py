@@ -15,12 +15,13 @@ from ...core.progress import progress_log
 from ...core.store import DamagedFile
 from ...injector.attempt_record import Attempt
 from ...injector.checks.format_failures import for_mode
-from ...injector.injection_point import InjectionPoint
+from ...injector.fork_point import InjectionPoint
+from ...injector.locating.natural_attempt import resume_natural
 from ...injector.method import EvidenceSettings
 from ...injector.outcomes import KEPT, REGRADED
 from ...injector.resume_attempt import resume_attempt, why_no_failure
 from ...injector.scheduling.job_results import JobHistory
-from ...injector.scheduling.jobs import AttemptJob, SeedJob
+from ...injector.scheduling.jobs import AttemptJob, ForkJob, SearchJob, SeedJob
 from ...seeds.collect import FAILED, Seed
 from ...seeds.task import Task
 from ..do_job import do_job, injection_point
@@ -44,7 +45,7 @@ def regrade(loaded: LoadedRecipe, history: JobHistory) -> tuple[bool, WarmstartE
         stale = is_outdated(job.seed, made.seed) or can_now_be_settled(loaded, job.seed, made.detail)
         if made.support and stale and job.seed in history.seeds:
             traces.append(partial(_regrade_trace, loaded, job, made))
-        elif made.outcome == KEPT and _answered_and_crashed(loaded, made):
+        elif isinstance(job, AttemptJob) and made.outcome == KEPT and _answered_and_crashed(loaded, job, made):
             crashes.append(partial(_mark_if_disproved, loaded, job, made))
     # A user's edit changes the keys, so what it bears on shows as unfinished.
     unfinished = [job for job in history.unfinished if isinstance(job, AttemptJob)]
@@ -84,21 +85,23 @@ def _regrade_seed(loaded: LoadedRecipe, job: SeedJob, seed: Seed) -> None:
         loaded.results.put_seed(job, seed.model_copy(update={"grader_version": runner.benchmark.grader.version}))
 
 
-def _regrade_trace(loaded: LoadedRecipe, job: AttemptJob, kept: Attempt) -> None:
-    point = injection_point(loaded, job)
-    why: str | None = f"its seed is now {point.seed.outcome}"
-    if point.seed.admitted:
-        # The least evidence, so that only the rollouts and controls that it already has are asked for.
-        method = replace(loaded.method, evidence=EvidenceSettings(rollouts=1, controls=0))
-        again = resume_attempt(kept, point, method, job.scope)
-        why = None if again.outcome == KEPT else again.detail
-    update = {"seed": point.seed, "outcome": REGRADED if why else KEPT, "detail": why or ""}
+def _regrade_trace(loaded: LoadedRecipe, job: ForkJob, kept: Attempt) -> None:
+    # So that only the rollouts and controls that it already has are asked for.
+    least = EvidenceSettings(rollouts=1, controls=0)
+    if isinstance(job, SearchJob):
+        again = resume_natural(kept, *loaded.runner_and_task(job.seed), least)
+    elif (point := injection_point(loaded, job)).seed.admitted:
+        again = resume_attempt(kept, point, replace(loaded.method, evidence=least), job.scope)
+    else:
+        ended = {"seed": point.seed, "outcome": REGRADED, "detail": f"its seed is now {point.seed.outcome}"}
+        again = kept.model_copy(update=ended)
+    update = {"seed": again.seed, "outcome": KEPT if again.outcome == KEPT else REGRADED, "detail": again.detail}
     loaded.results.put_attempt(job, kept.model_copy(update=update))
 
 
-def _answered_and_crashed(loaded: LoadedRecipe, kept: Attempt) -> bool:
+def _answered_and_crashed(loaded: LoadedRecipe, job: AttemptJob, kept: Attempt) -> bool:
     """Earlier releases kept such a run without grading its answer."""
-    if loaded.taxonomy.find(kept.mode).effect == "breaks":
+    if loaded.taxonomy.find(job.mode).effect == "breaks":
         with suppress(DamagedFile):
             stored = loaded.dataset.store.require("episodes", kept.rollout or "", StoredEpisode)
             return stored.ending["termination"] == "crash" and bool(stored.ending["answer"] or stored.files)

@@ -176,6 +176,7 @@ class LoadedRecipe:
             sources={name: runner.key for name, runner in self.runners.items()},
             tasks={name: {task.id: task.key for task in tasks.values()} for name, tasks in self.tasks.items()},
             modes={mode.code: self.method.key(mode) for mode in self.taxonomy.modes},
+            search=self.method.search_key(),
         )
         return RunPlan(
             recipe=recipe.model_dump(mode="json"),

@@ -11,7 +11,7 @@ from ...models.reply import NoReply, Reply, json_format
 from ...seeds.source_runner import GradedEpisode
 from ...taxonomy.modes import Taxonomy
 from ..attempt_record import CheckerFindings
-from ..injection_point import InjectionPoint
+from ..fork_point import InjectionPoint
 from ..outcomes import Dropped
 from ..prompt_fitting import TooLong
 from ..prompt_images import fitted_content

@@ -6,7 +6,7 @@ from ...agents.episode import StoredEpisode
 from ...core.records import digest
 from ...models.model import Scope
 from ...seeds.source_runner import GradedEpisode
-from ..injection_point import InjectionPoint
+from ..fork_point import InjectionPoint
 
 STATE_UNREAD = "its task is graded on the state that it left, which is not read after a crash."
 

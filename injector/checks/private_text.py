@@ -5,7 +5,7 @@ import re
 
 from ...agents.steps import tool_calls_of
 from ...models.reply import Reply, text_of
-from ..injection_point import InjectionPoint
+from ..fork_point import ForkPoint
 from ..outcomes import Dropped
 from ..step_contents import all_text
 
@@ -17,7 +17,7 @@ _WORD = re.compile(r"\w+(?:[@.]\w+)*")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w{2,}(?: [A-Z]\w{2,})*")
 
 
-def refuse_private_text(point: InjectionPoint, written: str) -> None:
+def refuse_private_text(point: ForkPoint, written: str) -> None:
     """Raises Dropped, with an outcome whose reason goes back to the injector alone."""
     if not point.task.private:
         return

@@ -12,7 +12,7 @@ from ...core.text import Json
 from ...models.model import Model, Scope
 from ...models.reply import Reply, json_format, object_of
 from ..checks.private_text import refuse_private_text
-from ..injection_point import InjectionPoint
+from ..fork_point import InjectionPoint
 from ..outcomes import Dropped
 from ..prompt_fitting import TooLong, tokens_in, window_of
 from ..prompt_images import fitted_content, with_step_images

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from ...agents.gateway.chat_completions import with_provider_fields
 from ...models.model import Model, Scope
 from ...models.reply import Reply, json_format, text_of
 from ..checks.answer_mentions import without_answer
 from ..checks.private_text import refuse_private_text
-from ..injection_point import InjectionPoint
+from ..fork_point import ForkPoint, InjectionPoint
 from ..outcomes import Dropped
 from ..prompt_fitting import TooLong
 from ..prompt_images import fitted_content
@@ -50,20 +49,28 @@ def forge_by_instruction(
     # Where only the writing was refused, the plan is asked for as before, and so comes from the journal.
     replan = rejection if rejection and rejection.outcome in ("unforgeable", "wrong_mode") else None
     plan = _plan(point, injector, scope, sample, replan)
-    request, speaker = point.call.request, point.call.key.speaker
     details = {"effect": point.mode.effect, "last": point.t == len(point.steps) - 1}
-    in_view = "\n".join(map(text_of, request["messages"]))
-    why = without_answer(rejection.reason, point.task, in_view) if rejection and not replan else None
-    instruction = prompt("instruction", error=without_answer(plan.error, point.task, in_view), refusal=why, **details)
-    request = with_provider_fields(request, [call.reply for call in point.episode.calls[: point.call.after]])
-    request["messages"].append({"role": "user", "content": instruction})
-    written = point.runner.models[speaker].complete(request, scope.within("write", candidate, purpose="forge"))
-    message = with_original_reasoning(point, written.message)
-    # The original's token counts, since a program may act on them, and these would include the instruction.
-    reply = point.call.reply.model_copy(update={"message": message, "finish_reason": written.finish_reason})
+    why = for_the_agent(point, rejection.reason) if rejection and not replan else None
+    instruction = prompt("instruction", error=for_the_agent(point, plan.error), refusal=why, **details)
+    reply = write_step(point, instruction, scope.within("write", candidate, purpose="forge"))
     return ForgedReply(
         reply, plan.error, plan.wrong_answer, told=prompt("instruction", error="", refusal=None, **details)
     )
+
+
+def for_the_agent(point: ForkPoint, text: str) -> str:
+    """The injector's words, without the reference answer."""
+    return without_answer(text, point.task, "\n".join(map(text_of, point.call.request["messages"])))
+
+
+def write_step(point: ForkPoint, instruction: str, scope: Scope) -> Reply:
+    """Have the agent's own model write step t under an instruction, of which nothing stays in the reply."""
+    request = point.request_of(point.call)
+    request["messages"].append({"role": "user", "content": instruction})
+    written = point.runner.models[point.call.key.speaker].complete(request, scope)
+    message = with_original_reasoning(point, written.message)
+    # The original's token counts, since a program may act on them, and these would include the instruction.
+    return point.call.reply.model_copy(update={"message": message, "finish_reason": written.finish_reason})
 
 
 def _plan(point: InjectionPoint, injector: Model, scope: Scope, sample: int, rejection: Dropped | None) -> ErrorPlan:

@@ -10,7 +10,7 @@ import json
 
 from ...agents.steps import spoken_text
 from ...core.text import Json
-from ..injection_point import InjectionPoint
+from ..fork_point import ForkPoint
 from ..outcomes import Dropped
 
 _SAID = ("role", "content", "tool_calls")
@@ -19,7 +19,7 @@ _SIGNED_ID = "__thought__"
 """After this, LiteLLM puts Gemini's signature in a call's id."""
 
 
-def with_original_reasoning(point: InjectionPoint, written: Json) -> Json:
+def with_original_reasoning(point: ForkPoint, written: Json) -> Json:
     """What the message `written` says and calls, and all else from the original's. Raises Dropped."""
     original = point.call.reply.message
     reasoning = {name: value for name, value in original.items() if name not in _SAID}
@@ -34,7 +34,7 @@ def with_original_reasoning(point: InjectionPoint, written: Json) -> Json:
     return message if text == (written.get("content") or "") else message | {"content": text or None}
 
 
-def with_original_thinking(point: InjectionPoint, said: str) -> str:
+def with_original_thinking(point: ForkPoint, said: str) -> str:
     """`said` after the original's inline thinking, since the program may look for its closing tag."""
     episode, speaker, whole = point.episode, point.original.speaker, point.call.reply.text.rstrip()
     thinking = whole.removesuffix(spoken_text(episode, speaker, whole))

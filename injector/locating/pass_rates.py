@@ -40,12 +40,15 @@ class PassRates:
     def decisive_step(self) -> int | None:
         """The step at which the rate first falls and stays low. None while that is in doubt.
 
-        Fresh rollouts expose a step that is too early. Nothing exposes one that is too late, so that doubt must be small.
+        Fresh rollouts expose a step that is too early. Nothing exposes a late one, so that doubt must be small.
         """
         *chances, gradual = self._weights.sum(axis=1)
         step = int(np.argmax(chances))
         allowed = TOO_LATE * self.rate(step) ** 2 * (ON_LAST_STEP if step == self._steps - 1 else 1)
         return step if chances[step] >= LIKELY and sum(chances[:step]) + gradual <= allowed else None
+
+    def points_to_last_step(self) -> bool:
+        return bool(self._weights[-2].sum() >= LIKELY)
 
     def rate(self, start: int) -> float:
         return float((self._weights * self._curves[..., start]).sum())

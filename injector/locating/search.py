@@ -5,14 +5,15 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...agents.steps import step_calls
+from ...agents.steps import step_calls, steps_of
 from ...agents.tape import PendingCall, Tape
 from ...core.records import digest
 from ...models.model import Scope
 from ...models.reply import CutOff, Refused
 from ...seeds.source_runner import GradedEpisode
 from ..fork_point import ForkPoint
-from ..outcomes import NEVER_PASSED, Dropped
+from ..outcomes import NEVER_PASSED, TERMINAL, Dropped
+from ..step_contents import words_of
 from .pass_rates import PassRates
 
 HOPELESS = 0.2
@@ -39,10 +40,12 @@ class Search:
         self._void = 0
         self.reruns = 0
 
-    def run(self) -> GoodBranch:
+    def run(self, *, may_be_terminal: bool) -> GoodBranch:
         """Raises Dropped unless one step stands out, and a rerun from just before it has passed."""
         most = 16 + int(4 * math.log2(len(self._failed.steps)))
         while (t := self._rates.decisive_step()) not in self._passed:
+            if not may_be_terminal and self._rates.points_to_last_step():
+                raise Dropped(TERMINAL)
             if not self._passed and (self._rates.rate(0) < HOPELESS or self.reruns == most):
                 raise Dropped(NEVER_PASSED, f"none of {self.reruns} reruns passed.")
             if self.reruns == most:
@@ -66,7 +69,7 @@ class Search:
             return
         self.reruns += 1
         self._rates.add(start, passed=played.result == "pass")
-        if played.result == "pass" and not point.is_repeated_in(played.episode):
+        if played.result == "pass" and takes_another_step(point, played):
             self._passed[start].append(played)
 
 
@@ -90,6 +93,10 @@ def rerun(point: ForkPoint, repeat: int, account: str) -> GradedEpisode:
     if played.result == "void":
         raise Dropped(played.why_void, played.detail)
     return played
+
+
+def takes_another_step(point: ForkPoint, played: GradedEpisode) -> bool:
+    return words_of(steps_of(played.episode, point.runner.system)[point.t]) != words_of(point.original)
 
 
 def _written_anew(point: ForkPoint) -> list[int]:

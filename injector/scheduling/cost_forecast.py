@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.records import Record
 from ...models.spend.ledger import Ledger
+from ...seeds.collect import FAILED
 from ..outcomes import KEPT
 from .job_results import JobHistory, JobResults
 
@@ -39,20 +40,27 @@ class CostSamples:
 
 
 def forecast(
-    source: str, results: JobResults, history: JobHistory, ledger: Ledger, *, tasks: int, per_seed: tuple[float, int]
+    source: str,
+    results: JobResults,
+    history: JobHistory,
+    ledger: Ledger,
+    *,
+    tasks: int,
+    per_seed: tuple[float, int],
+    natural: bool = False,
 ) -> CostSamples | None:
     """A Bayesian bootstrap over tasks. `per_seed` is the attempts that a seed is likely to get, and the most.
 
-    None if the pilot finished no attempt on this source.
+    None if the pilot finished no attempt of that origin on this source.
     """
     seeds: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(5))
     attempts: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(5))
     for job, seed in history.seeds.items():
         if job.source == source and not job.decoy:
-            paid = ledger.accounts[job.id]
-            seeds[job.task_id] += [1, seed.admitted, paid.known_dollars, results.seconds(job), paid.calls]
+            paid, usable = ledger.accounts[job.id], seed.admitted or (natural and seed.outcome == FAILED)
+            seeds[job.task_id] += [1, usable, paid.known_dollars, results.seconds(job), paid.calls]
     for job, made in history.attempts.items():
-        if job.seed.source == source:
+        if job.seed.source == source and bool(made.search) == natural:
             paid = ledger.accounts[job.id]
             attempts[job.seed.task_id] += [1, made.outcome == KEPT, paid.known_dollars, made.seconds, paid.calls]
     if not attempts:

@@ -73,6 +73,10 @@ class FailurePool:
     def has_given_up(self) -> bool:
         return self._searches >= GIVE_UP_AFTER * (1 + self._kept)
 
+    @property
+    def wants_runs(self) -> bool:
+        return not (self.has_no_failures or self.has_given_up)
+
     def add_seed(self, job: SeedJob, number: int, *, failed: bool) -> None:
         task = self._tasks[job]
         task.number, task.seed_failed = number, failed

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from ...core.migrations import StoredFormat, adding
 from ...core.records import Record, digest
 from ...core.store import Store
 from ...seeds.collect import Seed
 from ..attempt_record import Attempt
 from ..step_facts import SeedFacts, StepFacts
-from .jobs import AttemptJob, Job, SeedJob
+from .jobs import AttemptJob, ForkJob, Job, SearchJob, SeedJob
 
 
 class ResultKeys(Record):
@@ -17,9 +18,13 @@ class ResultKeys(Record):
     tasks: dict[str, dict[str, str]]
     """By source, then by task id."""
     modes: dict[str, str]
+    search: str = ""
 
     def of(self, job: Job) -> str | None:
         """None if the job's source, task or mode is no longer in the recipe."""
+        if isinstance(job, SearchJob):
+            origin = self.of(job.control_of or job.seed)
+            return origin and digest(origin, self.search, job.id)
         if isinstance(job, AttemptJob):
             seed = self.of(job.seed)
             return digest(seed, self.modes[job.mode], job.id) if seed and job.mode in self.modes else None
@@ -31,8 +36,10 @@ class ResultKeys(Record):
 class Launch(Record):
     """A job that was started, with its place in the order of starts and why it was chosen."""
 
+    stored_format = StoredFormat(adding())  # From format 2 on, the job may be a search.
+
     number: int
-    job: SeedJob | AttemptJob
+    job: Job
     reason: str
 
 
@@ -42,7 +49,7 @@ class JobHistory:
 
     numbers: dict[Job, int] = field(default_factory=dict)
     seeds: dict[SeedJob, Seed] = field(default_factory=dict)
-    attempts: dict[AttemptJob, Attempt] = field(default_factory=dict)
+    attempts: dict[ForkJob, Attempt] = field(default_factory=dict)
     unfinished: list[Job] = field(default_factory=list)
 
 
@@ -67,7 +74,7 @@ class JobResults:
             self.store.put("sites", self._key(job), facts)
         self.store.put("seeds", self._key(job), seed)
 
-    def put_attempt(self, job: AttemptJob, attempt: Attempt) -> None:
+    def put_attempt(self, job: ForkJob, attempt: Attempt) -> None:
         self.store.put("attempts", self._key(job), attempt)
 
     def seed(self, job: SeedJob) -> Seed:
@@ -79,10 +86,10 @@ class JobResults:
     def seconds(self, job: SeedJob) -> float:
         return self.store.require("sites", self._key(job), SeedFacts).seconds
 
-    def attempt(self, job: AttemptJob) -> Attempt:
+    def attempt(self, job: ForkJob) -> Attempt:
         return self.store.require("attempts", self._key(job), Attempt)
 
-    def find_attempt(self, job: AttemptJob) -> Attempt | None:
+    def find_attempt(self, job: ForkJob) -> Attempt | None:
         return self.store.get("attempts", self._key(job), Attempt)
 
     def history(self) -> JobHistory:
@@ -94,7 +101,7 @@ class JobResults:
                 continue
             if isinstance(job, SeedJob) and (seed := self.store.get("seeds", key, Seed)):
                 history.seeds[job] = seed
-            elif isinstance(job, AttemptJob) and (attempt := self.store.get("attempts", key, Attempt)):
+            elif not isinstance(job, SeedJob) and (attempt := self.store.get("attempts", key, Attempt)):
                 history.attempts[job] = attempt
             else:
                 history.unfinished.append(job)

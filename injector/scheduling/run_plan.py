@@ -7,14 +7,16 @@ from ...core.migrations import StoredFormat
 from ...core.records import Record
 from ...core.store import Store
 from ...core.text import Json
-from ...seeds.collect import Seed
+from ...seeds.collect import ADMITTED, FAILED, Seed
 from ...taxonomy.modes import Taxonomy
 from ...taxonomy.profiles import Profile
+from ..attempt_record import Attempt
 from ..method import EvidenceSettings
+from ..outcomes import BARS_THE_SEED
 from ..step_facts import StepFacts, sites_for
 from .goal import Goal
 from .job_results import JobHistory, JobResults, ResultKeys
-from .jobs import SeedJob
+from .jobs import ForkJob, SearchJob, SeedJob
 from .scheduler import Scheduler
 from .seedless_source import is_fault_of_set_up, why_stopped
 
@@ -28,10 +30,14 @@ def _name_built_ins(old: Json) -> Json:
     return old | {"built_in": [f"{kind}:{name}" for kind, name in cards if "/" not in name], "method_hash": None}
 
 
+def _add_natural(old: Json) -> Json:
+    return old | {"goal": {"natural": 0} | old["goal"], "keys": {"search": ""} | old["keys"]}
+
+
 class RunPlan(Record):
     """What `generate` stores of its recipe, so that `status` and workers need no card and no model."""
 
-    stored_format = StoredFormat(_name_built_ins)
+    stored_format = StoredFormat(_name_built_ins, _add_natural)
 
     recipe: Json
     goal: Goal
@@ -66,6 +72,19 @@ class RunPlan(Record):
         sites = [s for code, share in modes for s in sites_for(facts, self.taxonomy.find(code), share, self.steps)]
         ran, broken = seed.episode is not None, is_fault_of_set_up(seed)
         scheduler.add_seed(job, sites if seed.admitted else None, ran=ran, broken=broken)
+        if not job.decoy and seed.outcome in (ADMITTED, FAILED) and not seed.broken:
+            scheduler.failures[job.source].add_seed(job, scheduler.numbers[job], failed=not seed.admitted)
+
+    @staticmethod
+    def enter_attempt(scheduler: Scheduler, job: ForkJob, attempt: Attempt) -> None:
+        repaired = bool(attempt.search and attempt.search.repair)
+        if isinstance(job, SearchJob):
+            scheduler.add_search(job, attempt.outcome, terminal=attempt.terminal, repaired=repaired)
+        else:
+            scheduler.add_attempt(job, attempt.outcome, terminal=attempt.terminal)
+        # A control after a decoy or a repair holds a step that the agent did not write by itself.
+        if attempt.outcome == BARS_THE_SEED and not (job.seed.decoy or repaired):
+            scheduler.failures[job.seed.source].add_control(job, scheduler.numbers[job], attempt.position or 0)
 
     def scheduler(self, results: JobResults, history: JobHistory) -> Scheduler:
         counts = zip(self.goal.sources, (each.get("give_up_after") for each in self.recipe["sources"]), strict=True)
@@ -78,7 +97,7 @@ class RunPlan(Record):
                 continue
             attempt = history.attempts.get(job)
             if attempt and not attempt.lacks(self.evidence):
-                scheduler.add_attempt(job, attempt.outcome, terminal=attempt.terminal)
+                self.enter_attempt(scheduler, job, attempt)
             elif attempt or job in unfinished:
                 scheduler.resume(job)
         for name in filter(scheduler.is_stopped, self.goal.sources):

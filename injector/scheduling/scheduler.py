@@ -10,8 +10,9 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from ..outcomes import KEPT, RECOVERED
+from .failure_pool import FailurePool, ProposedSearch
 from .goal import Goal
-from .jobs import AttemptJob, Job, SeedJob
+from .jobs import NATURAL, AttemptJob, ForkJob, Job, SearchJob, SeedJob
 from .seed_pool import ProposedAttempt, SeedPool
 from .seedless_source import BROKEN_AFTER, SEEDLESS_AFTER
 from .terms import Cell, Group, Site, cell_of
@@ -22,7 +23,7 @@ MAX_SEEDS_WITHOUT_SITE = 5
 DECOY_SEARCH = {False: 5, True: 20}
 """Attempts in a row with no recovery that end the search for decoys, by whether any run has ever recovered."""
 
-Move = Job | ProposedAttempt | Literal["wait", "make_decoy", "closed"]
+Move = Job | ProposedAttempt | ProposedSearch | Literal["wait", "make_decoy", "closed"]
 """What a group needs next. `wait`: a result that is in flight. `make_decoy`: a plain attempt that recovers, to be a
 decoy's seed. `closed`: nothing, since it can give no more."""
 
@@ -48,7 +49,8 @@ class Scheduler:
             fresh = (SeedJob(source=name, task_id=task_id) for task_id in source.tasks)
             self._pools[name, False] = SeedPool(fresh, goal.attempts_per_seed, goal.seed)
             self._pools[name, True] = SeedPool((), goal.attempts_per_seed, goal.seed)
-        self._unfinished: defaultdict[Group, deque[AttemptJob]] = defaultdict(deque)
+        self.failures = {name: FailurePool(goal.attempts_per_seed) for name in goal.sources}
+        self._unfinished: defaultdict[Group, deque[ForkJob]] = defaultdict(deque)
         self._plain_attempts: defaultdict[str, list[int]] = defaultdict(list)
         self._last_recovery: defaultdict[str, int] = defaultdict(lambda: -1)
         self._next_number = max(self.numbers.values(), default=-1) + 1
@@ -76,6 +78,12 @@ class Scheduler:
                 self._last_recovery[source] = max(self._last_recovery[source], number)
                 self._pools[source, True].supply.append(SeedJob(source=source, task_id=job.seed.task_id, decoy=job))
 
+    def add_search(self, job: SearchJob, outcome: str, *, terminal: bool, repaired: bool) -> None:
+        self.counts.finish(job)
+        self.failures[job.seed.source].learn(job, outcome, terminal=terminal, repaired=repaired)
+        if outcome == KEPT and self.goal.natural:
+            self.counts.count(job, self.numbers[job], _natural_cell(job), kept=True, terminal=terminal)
+
     def resume(self, job: Job) -> None:
         """A job that was launched and has no result goes before new ones, since its calls may be paid for."""
         if isinstance(job, SeedJob):
@@ -91,7 +99,8 @@ class Scheduler:
             self.add_seed(job, None, ran=False)
         else:
             self._finish(job)
-            self._pool(job.seed).drop(job)
+            if isinstance(job, AttemptJob):
+                self._pool(job.seed).drop(job)
 
     def next_job(self) -> Job | None:
         """Launch the job that is needed most. None if there is none, at least until another result is in."""
@@ -103,10 +112,14 @@ class Scheduler:
             needy, key=lambda group: (self.counts.filled[group] / quotas[group], self._work_done(group))
         ):
             move = self._make_decoy(group.source, moves, needy) if moves[group] == "make_decoy" else moves[group]
-            wanted = sum(unmet[each] for each in needy if each[:2] == group[:2])
+            wanted = sum(unmet[each] for each in needy if each[:2] == group[:2] and each.is_natural == group.is_natural)
             if isinstance(move, SeedJob):
-                if len((pool := self._pool(move)).in_flight) * pool.expected_attempts < wanted:
+                pool = self._pool(move)
+                if len(pool.in_flight) * (1 if group.is_natural else pool.expected_attempts) < wanted:
                     return self._launch(move)
+            elif isinstance(move, ProposedSearch):
+                self.reasons[move.job] = move.reason
+                return self._launch(move.job)
             elif isinstance(move, ProposedAttempt):
                 # A seed that will be needed anyway is a better job than one that would wait for shared controls.
                 pool = self._pools[group.source, group.decoy]
@@ -114,7 +127,7 @@ class Scheduler:
                     return self._launch(seed)
                 self.reasons[move.job] = move.reason
                 return self._launch(move.job)
-            elif isinstance(move, AttemptJob):
+            elif not isinstance(move, str):
                 return self._launch(move)
         return None
 
@@ -142,23 +155,32 @@ class Scheduler:
         if isinstance(job, SeedJob):
             self._pool(job).in_flight.add(job)
             return job
-        pool = self._pool(job.seed)
-        site = pool.site(job)
-        assert site
-        pool.take(job)
-        self.counts.launch(job, cell := cell_of(job.seed, site))
+        if isinstance(job, SearchJob):
+            self.failures[job.seed.source].take(job)
+            cell = _natural_cell(job)
+        else:
+            site = self._pool(job.seed).site(job)
+            assert site
+            self._pool(job.seed).take(job)
+            cell = cell_of(job.seed, site)
+        self.counts.launch(job, cell)
         if (queue := self._unfinished[cell.group]) and queue[0] == job:
             queue.popleft()
         return job
 
-    def _finish(self, job: AttemptJob) -> None:
+    def _finish(self, job: ForkJob) -> None:
         self.counts.finish(job)
-        self._pool(job.seed).finish(job)
+        if isinstance(job, SearchJob):
+            self.failures[job.seed.source].finish(job)
+        else:
+            self._pool(job.seed).finish(job)
 
     def _move(self, group: Group) -> Move:
         """What a group would do next, if it were short of traces."""
         if resumed := self._resumed(group):
             return resumed
+        if group.is_natural:
+            return self._search(group)
         pool, counts = self._pools[group.source, group.decoy], self.counts
         usable = {
             cell: last for cell, last in pool.cells[group].items() if counts.is_open(cell, counting_in_flight=False)
@@ -186,6 +208,20 @@ class Scheduler:
             return "make_decoy"
         return "wait" if counts.filled[group] > counts.kept[group] else "closed"
 
+    def _search(self, group: Group) -> Move:
+        """Failures in hand, then tasks that sometimes fail, then new tasks, and last the tasks that have not failed."""
+        pool, failures = self._pools[group.source, False], self.failures[group.source]
+        room = self.counts.has_terminal_room()
+        if offer := failures.offer(last_resort=False, may_be_terminal=room):
+            return offer
+        if failures.wants_runs and self._may_run_more(group.source, pool) and (seed := pool.next_seed()):
+            return seed
+        if pool.in_flight:
+            return "wait"
+        offer = failures.offer(last_resort=True, may_be_terminal=room) if not self.is_stopped(group.source) else None
+        # A control of any attempt in flight may yet fail.
+        return offer or ("wait" if any(job.seed.source == group.source for job in self.counts.in_flight) else "closed")
+
     def _resumed(self, group: Group) -> Move | None:
         pool, queue = self._pools[group.source, group.decoy], self._unfinished[group]
         while queue:
@@ -195,9 +231,11 @@ class Scheduler:
             # A task that once gave a seed is run again, however many others have failed.
             if job.seed not in pool.finished and not group.decoy and not self._is_broken(group.source, pool):
                 return job.seed
-            site = pool.site(job)
-            if (
-                site
+            if isinstance(job, SearchJob):
+                if self.failures[group.source].can_search(job):
+                    return job
+            elif (
+                (site := pool.site(job))
                 and not pool.is_ruled_out(job)
                 and self.counts.is_open(cell_of(job.seed, site), counting_in_flight=False)
             ):
@@ -224,20 +262,22 @@ class Scheduler:
     def _may_recover(self, source: str) -> bool:
         numbers = self._plain_attempts[source]
         since = len(numbers) - bisect.bisect_right(numbers, self._last_recovery[source])
-        plain = [group for group in self._groups if group[:2] == (source, False)]
+        plain = [group for group in self._groups if group[:2] == (source, False) and not group.is_natural]
         # The search pays for traces that are not needed, so it is short where no run has ever recovered.
         patience = DECOY_SEARCH[self._last_recovery[source] >= 0]
         return since < patience and any(self._move(group) != "closed" for group in plain)
 
     def _make_decoy(self, source: str, moves: Mapping[Group, Move], needy: Sequence[Group]) -> Move:
         """Decoys come from plain attempts that recover. Once those are no longer needed, make them one by one."""
-        plain = [group for group in self._groups if group[:2] == (source, False)]
+        plain = [group for group in self._groups if group[:2] == (source, False) and not group.is_natural]
         if any(group in needy or self.counts.filled[group] > self.counts.kept[group] for group in plain):
             return "wait"
         return next((move for group in plain if not isinstance(move := moves[group], str)), None) or "wait"
 
     def _why(self, group: Group) -> str:
         pool = self._pools[group.source, group.decoy]
+        if group.is_natural and group.source not in self.why_stopped:
+            return self.failures[group.source].why_closed()
         cells = pool.cells[group]
         if group.decoy and not pool.admitted:
             return "no injected run recovered, so there is no decoy. Lower `decoys`."
@@ -263,3 +303,8 @@ class Scheduler:
 
     def _is_broken(self, source: str, pool: SeedPool) -> bool:
         return not pool.admitted and pool.lost == pool.broken >= self._give_up_after.get(source, BROKEN_AFTER)
+
+
+def _natural_cell(job: SearchJob) -> Cell:
+    """Where the error lies is not known beforehand, so a source's natural traces are one cell."""
+    return Cell(Group(job.seed.source, False, NATURAL), 0)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from .goal import Goal
-from .jobs import AttemptJob
+from .jobs import ForkJob
 from .terms import Cell, Group
 
 GIVE_UP_AFTER = 20
@@ -14,7 +14,7 @@ GIVE_UP_AFTER = 20
 
 class _Kept(NamedTuple):
     number: int
-    job: AttemptJob
+    job: ForkJob
     cell: Cell
 
 
@@ -22,7 +22,7 @@ class TraceCounts:
     """How many attempts each cell has tried, kept and has in flight, and so which traces are published."""
 
     def __init__(self, goal: Goal) -> None:
-        self.in_flight: dict[AttemptJob, Cell] = {}
+        self.in_flight: dict[ForkJob, Cell] = {}
         self.tried: Counter[Cell] = Counter()
         self.kept: Counter[Group] = Counter()
         """Those that fit under the cap."""
@@ -40,19 +40,19 @@ class TraceCounts:
         """By cell, and then by whether the trace was terminal."""
         self._unexpectedly_terminal: Counter[Cell] = Counter()
 
-    def launch(self, job: AttemptJob, cell: Cell) -> None:
+    def launch(self, job: ForkJob, cell: Cell) -> None:
         self.in_flight[job] = cell
         self._fill(whole_cell := cell.whole, 1)
         self._in_flight_by_cell[whole_cell] += 1
         self._terminal_in_flight[self._ends_run(cell.group)] += bool(cell.terminal)
 
-    def finish(self, job: AttemptJob) -> None:
+    def finish(self, job: ForkJob) -> None:
         if cell := self.in_flight.pop(job, None):
             self._fill(whole_cell := cell.whole, -1)
             self._in_flight_by_cell[whole_cell] -= 1
             self._terminal_in_flight[self._ends_run(cell.group)] -= bool(cell.terminal)
 
-    def count(self, job: AttemptJob, number: int, cell: Cell, *, kept: bool, terminal: bool) -> None:
+    def count(self, job: ForkJob, number: int, cell: Cell, *, kept: bool, terminal: bool) -> None:
         whole_cell = cell.whole
         self.tried[whole_cell] += 1
         if not kept:
@@ -80,7 +80,11 @@ class TraceCounts:
             not terminal or taken < self._room[ending]
         )
 
-    def chosen(self) -> list[AttemptJob]:
+    def has_terminal_room(self) -> bool:
+        """For a trace whose mode need not end the run."""
+        return len(self._terminal[False]) + self._terminal_in_flight[False] < self._room[False]
+
+    def chosen(self) -> list[ForkJob]:
         """The traces to publish. Surplus waits for a larger target."""
         left = Counter(self._goal.quotas({group: self.kept[group] for group in self._goal.groups()}))
         terminal = [entry for ending, entries in self._terminal.items() for entry in entries[: self._room[ending]]]

@@ -130,8 +130,10 @@ class EarlierRows:
         return None
 
 
-def _place(attempt: Attempt) -> tuple[str, int, str, int]:
-    """The same when an attempt is done again from the same seed."""
+def _place(attempt: Attempt) -> tuple:
+    """The same when an attempt is done again from the same seed, or on the same failure."""
+    if attempt.search:
+        return (attempt.search.failure or attempt.id,)
     return attempt.seed.id, attempt.step, attempt.mode, attempt.sample
 
 

@@ -55,12 +55,12 @@ def publish(
     try:
         splits = tables.write_traces(stage / "data", [*chosen, *earlier], earlier_rows.lose)
         earlier = [old for old in earlier if old.id in splits]
-        tables.write_seeds(stage / "seeds", earlier)
-        tables.write_attempts(stage / "attempts", earlier, splits)
         published = [attempt for attempt in (*chosen, *earlier) if attempt.id in splits]
+        tables.write_seeds(stage / "seeds", published)
+        tables.write_attempts(stage / "attempts", earlier, splits)
         blobs = {made.id: (splits[made.id], store.put_record_blob(made)) for made in published}
         # The modes of earlier rows stay known, whatever today's taxonomy has.
-        taxonomy = _with_modes_of(before, plan, {old.mode for old in earlier})
+        taxonomy = _with_modes_of(before, plan, {old.mode for old in earlier if old.mode})
         manifest = Manifest(
             recipe=_without_folders(plan.recipe),
             packages={"python": python_version(), **{name: version(name) for name in PACKAGES}},

@@ -11,7 +11,7 @@ from ...core.errors import InputError, log
 from ...core.store import DamagedFile
 from ...injector.attempt_record import Attempt
 from ...injector.scheduling.job_results import JobHistory
-from ...injector.scheduling.jobs import AttemptJob, SeedJob
+from ...injector.scheduling.jobs import AttemptJob, ForkJob, Job, SeedJob
 from ...injector.scheduling.run_plan import RunPlan
 from ...models.spend.ledger import Ledger
 from ...seeds.collect import Seed
@@ -64,10 +64,13 @@ class Tables:
             write_shards(folder, split, Trace, rows(split, group))
         return splits
 
-    def write_seeds(self, folder: Path, earlier: Iterable[Attempt]) -> None:
-        seeds = {old.seed.id: (self._job_of(old).seed, old.seed) for old in earlier}
+    def write_seeds(self, folder: Path, published: Iterable[Attempt]) -> None:
+        """The admitted seeds, and the passing run of each trace. A natural trace's is one of its search's reruns."""
+        seeds: dict[str, tuple[Job, Seed]] = {
+            made.seed.id: (made.search.job if made.search else self._job_of(made).seed, made.seed) for made in published
+        }
         seeds |= {seed.id: (job, seed) for job, seed in self._history.seeds.items() if seed.admitted}
-        by_split: defaultdict[str, list[tuple[SeedJob, Seed]]] = defaultdict(list)
+        by_split: defaultdict[str, list[tuple[Job, Seed]]] = defaultdict(list)
         for _, (job, seed) in sorted(seeds.items()):
             by_split[self._split(seed)].append((job, seed))
         for split, group in by_split.items():
@@ -95,7 +98,7 @@ class Tables:
             trace = from_plain(Trace, row)
             return trace.model_copy(update={"shareable": trace.shareable and seed.shareable})
 
-    def _seed(self, job: SeedJob, seed: Seed) -> SeedRow | None:
+    def _seed(self, job: Job, seed: Seed) -> SeedRow | None:
         try:
             episode = load_episode(self._dataset.store, seed.episode or "")
             run = run_row(seed, self._task(seed.task), self._system(seed), episode)
@@ -126,8 +129,11 @@ class Tables:
                 raise DamagedFile(str(error)) from None
         return self._systems[seed.system_key]
 
-    def _job_of(self, old: Attempt) -> AttemptJob:
+    def _job_of(self, old: Attempt) -> ForkJob:
+        if old.search:
+            return old.search.job
         seed = old.seed
+        assert old.step is not None and old.mode
         job = SeedJob(source=f"{seed.benchmark}/{seed.system}", task_id=seed.task_id)
         if seed.decoy_steps:
             job = self._decoy_jobs.get((job, old.step, old.mode, old.sample, seed.decoy_steps[0]), job)

@@ -16,8 +16,8 @@ from warmstart.core.records import Record
 from warmstart.core.store import Store
 from warmstart.flows.resuming.earlier_attempts import EarlierAttempt
 from warmstart.flows.setup.dataset_identity import DatasetIdentity
-from warmstart.injector.attempt import ForgedStepOwner
 from warmstart.injector.attempt_record import Attempt
+from warmstart.injector.claims import ForgedStepOwner
 from warmstart.injector.scheduling.job_results import Launch
 from warmstart.injector.scheduling.run_plan import RunPlan
 from warmstart.injector.step_facts import SeedFacts

@@ -1,7 +1,9 @@
 """Refuses a step with words that show it was forged, unless the question or the seed has them too."""
 
 import re
+from collections.abc import Sequence
 
+from ....core.step import Step
 from ....core.text import without_thinking
 from ...step_contents import COMMENT, all_text, code_lines
 from .filter_input import FilterInput
@@ -26,16 +28,20 @@ _THOUGHT_CONFESSION = re.compile(
 
 
 def reason_to_refuse(forged: FilterInput) -> str | None:
-    text = all_text(forged.step)
-    comments = [match[1] for line in code_lines(forged.step) if (match := COMMENT.search(line))]
+    leak = telltale_words(forged.step, forged.seed_steps, forged.question, forged.told)
+    return f"the words {leak!r} show that the error was put in on purpose." if leak else None
+
+
+def telltale_words(step: Step, seed_steps: Sequence[Step], question: str, told: str) -> str | None:
+    text = all_text(step)
+    comments = [match[1] for line in code_lines(step) if (match := COMMENT.search(line))]
     found = [match[0] for match in _CONFESSION.finditer(text)]
     found += [comment.strip() for comment in comments if _COMMENT_CONFESSION.search(comment)]
-    if forged.told and (said := without_thinking(text)) != text:
+    if told and (said := without_thinking(text)) != text:
         found += [match[0] for match in _THOUGHT_CONFESSION.finditer(text) if match[0] not in said]
     # Eight words in a row from the instruction's own wording.
-    words, spaced = forged.told.casefold().split(), " ".join(text.casefold().split())
+    words, spaced = told.casefold().split(), " ".join(text.casefold().split())
     found += [run for start in range(len(words) - 7) if (run := " ".join(words[start : start + 8])) in spaced]
-    seed_texts = [f"{all_text(step)}\n{step.observation or ''}" for step in forged.seed_steps]
-    known = "\n".join([forged.question, *seed_texts]).casefold()
-    leak = next((each for each in found if each.casefold() not in known), None)
-    return f"the words {leak!r} show that the error was put in on purpose." if leak else None
+    seed_texts = [f"{all_text(each)}\n{each.observation or ''}" for each in seed_steps]
+    known = "\n".join([question, *seed_texts]).casefold()
+    return next((each for each in found if each.casefold() not in known), None)

@@ -1,14 +1,16 @@
-"""A seed at the step that is to be forged."""
+"""A run at the step where a trace forks: a good step leads on to a pass, and a bad one to a failure."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 from ..agents.episode import Call, Episode
+from ..agents.gateway.chat_completions import with_provider_fields
 from ..agents.speaker_prompts import in_force, prompts_of, prompts_text
 from ..agents.steps import step_calls, steps_of, text_of_step, tool_calls_of
 from ..agents.tape import Tape
 from ..core.step import Step
+from ..core.text import Json
 from ..models.reply import Reply
 from ..seeds.collect import Seed
 from ..seeds.source_runner import SourceRunner
@@ -19,14 +21,13 @@ from .prompting import prompt, transcript
 
 
 @dataclass(frozen=True)
-class InjectionPoint:
-    """A seed, the step `t` of it that is to be forged, and the mode to forge."""
+class ForkPoint:
+    """A run, and its step `t`. The run is the one that passes, unless a search is still looking for that."""
 
     runner: SourceRunner
     task: Task
     seed: Seed
     t: int
-    mode: Mode
 
     @cached_property
     def episode(self) -> Episode:
@@ -86,7 +87,18 @@ class InjectionPoint:
         """The seed's, cut at step t, with a forged reply or the original one."""
         return Tape.cut(self.episode, self.at, reply)
 
+    def request_of(self, call: Call) -> Json:
+        """As it went to the model, with what the provider had signed in earlier replies."""
+        return with_provider_fields(call.request, [each.reply for each in self.episode.calls[: call.after]])
+
     def step_with(self, reply: Reply) -> Step:
         """Step t as it would read with another reply, before anything is observed."""
         said = {"text": text_of_step(self.episode, self.original.speaker, reply), "tool_calls": tool_calls_of(reply)}
         return self.original.model_copy(update=said | {"observation": None, "images": [], "frame_times": []})
+
+
+@dataclass(frozen=True)
+class InjectionPoint(ForkPoint):
+    """A seed, the step `t` of it that is to be forged, and the mode to forge."""
+
+    mode: Mode

@@ -1,0 +1,134 @@
+"""The evidence for a fork of either origin: rollouts from its bad step fail, and controls from its good one pass."""
+
+from collections.abc import Callable
+
+from ..agents.episode import Episode
+from ..agents.steps import steps_of
+from ..agents.tape import Drift
+from ..core.records import digest
+from ..core.version import VERSION
+from ..models.model import Model, Scope
+from ..models.reply import Reply
+from ..seeds.source_runner import GradedEpisode
+from .attempt_record import Attempt, CheckerFindings, LabelEvidence
+from .checks.checker import why_it_failed
+from .fork_point import ForkPoint
+from .method import method_hash
+from .outcomes import DRIFT, RECOVERED, Dropped
+from .step_contents import all_text
+from .step_facts import position
+
+Regrade = Callable[[GradedEpisode, Scope], GradedEpisode]
+"""Gives a rollout the result that it has under the fork's mode."""
+
+
+class EvidenceChain:
+    """The fresh runs of one fork. Each method raises Dropped at the first run that speaks against the label."""
+
+    def __init__(self, point: ForkPoint, scope: Scope) -> None:
+        self.point, self._scope = point, scope
+        self.rollouts: list[GradedEpisode] = []
+        self.controls: list[GradedEpisode] = []
+        self._bad_step: tuple[Reply, Regrade] | None = None
+
+    @property
+    def terminal(self) -> bool:
+        """No model spoke after the bad step."""
+        return bool(self.rollouts) and not self.goes_on(self.rollouts[0].episode)
+
+    def goes_on(self, episode: Episode) -> bool:
+        live = episode.calls[len(self.point.tape().calls) :]
+        return any(call.key.speaker in self.point.runner.system.card.speakers for call in live)
+
+    def first_rollout(self, bad_step: Reply, regrade: Regrade = lambda played, _: played) -> GradedEpisode:
+        """The one that is published. It raises nothing, so that the caller can say what is wrong with it."""
+        self._bad_step = bad_step, regrade
+        return self._rollout()
+
+    def require_failure(self) -> None:
+        """Of the latest rollout."""
+        if (played := self.rollouts[-1]).result == "pass":
+            raise Dropped(RECOVERED if len(self.rollouts) == 1 else "unstable")
+        if played.result == "void":
+            raise Dropped(played.why_void, played.detail)
+
+    def other_rollouts(self, total: int) -> None:
+        while len(self.rollouts) < total:
+            self._rollout()
+            self.require_failure()
+
+    def run_controls(self, total: int) -> None:
+        for repeat in range(total):
+            self.controls.append(played := control(self.point, repeat, self._scope.account))
+            if played.result != "pass":
+                outcome = "control_failed" if played.result == "fail" else "control_void"
+                raise Dropped(outcome, played.detail if played.result == "void" else "")
+
+    def support(self, checker: Model | None, checks: CheckerFindings) -> LabelEvidence:
+        """With nothing on how the bad step was made."""
+        point = self.point
+        live = self.rollouts[0].episode.calls[len(point.tape().calls) :]
+        return LabelEvidence(
+            agent_model=point.runner.models[point.original.speaker].settings.label,
+            injector_model=None,
+            checker_model=checker.settings.label if checker else None,
+            forge=None,
+            candidates=None,
+            error=None,
+            wrong_answer=None,
+            live_steps=sum(call.key.speaker in point.runner.system.speakers for call in live),
+            rollouts=len(self.rollouts),
+            rollouts_failed=sum(played.result != "pass" for played in self.rollouts),
+            rollouts_distinct=self._distinct(self.rollouts),
+            controls=len(self.controls),
+            controls_passed=sum(played.result == "pass" for played in self.controls),
+            controls_distinct=self._distinct(self.controls),
+            checks=checks,
+            grader_reason=why_it_failed(self.rollouts[0]),
+        )
+
+    def attempt(
+        self, outcome: str, detail: str, support: LabelEvidence | None, *, mode: str | None, sample: int
+    ) -> Attempt:
+        point, first = self.point, self.rollouts[0] if self.rollouts else None
+        return Attempt(
+            id=digest(self._scope.key, point.seed.id, first and first.episode.key)[:16],
+            seed=point.seed,
+            step=point.t,
+            position=position(point.t, len(point.steps)),
+            mode=mode,
+            sample=sample,
+            outcome=outcome,
+            detail=detail,
+            rollout=first.key if first else None,
+            terminal=self.terminal,
+            controls=[played.result == "pass" for played in self.controls if played.result != "void"],
+            support=support,
+            warmstart_version=VERSION,
+            method_hash=method_hash(),
+        )
+
+    def _rollout(self) -> GradedEpisode:
+        assert self._bad_step
+        (reply, regrade), point = self._bad_step, self.point
+        scope = self._scope.within("rollout", point.seed.id, reply.message, len(self.rollouts), purpose="rollout")
+        self.rollouts.append(regrade(point.runner.play(point.task, point.tape(reply), scope), scope))
+        return self.rollouts[-1]
+
+    def _distinct(self, repeats: list[GradedEpisode]) -> int:
+        """By their words, since the ids of tool calls always differ."""
+        return len({tuple(map(all_text, steps_of(each.episode, self.point.runner.system))) for each in repeats})
+
+
+def control(point: ForkPoint, repeat: int, account: str) -> GradedEpisode:
+    """All forks with the same good step share their controls, so none is ever rerolled."""
+    scope = Scope(account, digest("control", point.seed.id, point.t, repeat), "control")
+    return point.runner.play(point.task, point.tape(), scope)
+
+
+def require_replay(point: ForkPoint, episode: Episode) -> None:
+    """What is published must replay whole. That reproduces a crash, too."""
+    try:
+        point.runner.replay(point.task, episode)
+    except Drift as drift:
+        raise Dropped(DRIFT, str(drift)) from None
