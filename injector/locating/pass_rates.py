@@ -20,7 +20,9 @@ GRADUAL = 0.04
 """The weight of a rate that sinks over the whole run, with no step to blame."""
 FLUKE = 0.005
 """No rerun is certain to pass or to fail."""
-LIKELY, TOO_LATE, ON_LAST_STEP = 0.7, 0.15, 0.4
+OVERHEAD = 0.5
+"""What a rerun costs beside its calls, as a share of a whole run: it starts a sandbox, replays and is graded."""
+LIKELY, TOO_LATE, ON_LAST_STEP = 0.65, 0.14, 0.4
 """The least chance that a step is the one, and the most that an earlier one is. Less doubt is allowed where the rate is
 low before the step already, and on the last step, since both are what a missed chance to mend looks like."""
 
@@ -59,8 +61,7 @@ class PassRates:
         passing = np.einsum("tc,tck->tk", self._weights, self._curves)
         told = _entropy(passing.sum(axis=0)) - chances @ _entropy(passing / np.maximum(chances, 1e-30)[:, None])
         calls = self._steps - np.arange(self._steps)
-        # A rerun also starts a sandbox and is graded, and there may be only so many.
-        return int((told / (calls + self._steps / 2)).argmax())
+        return int((told / (calls + OVERHEAD * self._steps)).argmax())
 
 
 def _entropy(chance: np.ndarray) -> np.ndarray:

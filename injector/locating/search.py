@@ -18,6 +18,8 @@ from .pass_rates import PassRates
 
 HOPELESS = 0.2
 """The search ends if no rerun has passed, and the agent's pass rate on the task is believed to be under this."""
+MOST_RERUNS = 20
+"""And four more each time that the run's length doubles."""
 MOST_VOID = 3
 """Reruns with no verdict, and one more for every three with one. They tell nothing, and many would bias the rest."""
 
@@ -42,7 +44,7 @@ class Search:
 
     def run(self, *, may_be_terminal: bool) -> GoodBranch:
         """Raises Dropped unless one step stands out, and a rerun from just before it has passed."""
-        most = 16 + int(4 * math.log2(len(self._failed.steps)))
+        most = MOST_RERUNS + int(4 * math.log2(len(self._failed.steps)))
         while (t := self._rates.decisive_step()) not in self._passed:
             if not may_be_terminal and self._rates.points_to_last_step():
                 raise Dropped(TERMINAL)

@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 
 from ..outcomes import DRIFT, DUPLICATE, KEPT, NEVER_PASSED, PASSED
 from .jobs import ForkJob, SearchJob, SeedJob
-from .trace_counts import GIVE_UP_AFTER
 
 RUNS_FOR_A_FAILURE = 40
 """Runs with no failure, after which the agent is taken to be too strong. Each failure earns as many again."""
+SEARCHES_FOR_A_TRACE = 30
+"""Searches with no trace, after which the source is given up. Each trace earns as many again."""
 POOR_AFTER = 3
 """Searches on one task for each trace that it gave, and one, after which it waits until there is no new task."""
 LATE = 4
@@ -71,7 +72,7 @@ class FailurePool:
 
     @property
     def has_given_up(self) -> bool:
-        return self._searches >= GIVE_UP_AFTER * (1 + self._kept)
+        return self._searches >= SEARCHES_FOR_A_TRACE * (1 + self._kept)
 
     @property
     def wants_runs(self) -> bool:
@@ -129,7 +130,7 @@ class FailurePool:
 
     def why_closed(self) -> str:
         if self.has_given_up:
-            return f"gave up, since under 1 search in {GIVE_UP_AFTER} was kept. The outcomes say what stopped them."
+            return f"gave up, since under 1 search in {SEARCHES_FOR_A_TRACE} was kept. The outcomes say what stopped them."
         if self.has_no_failures or not self._failures:
             return (
                 f"the agent failed only {self._failures} time(s) by itself, in {self._runs} runs. "
