@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..audit.control_characters import visible
+from ..core.control_characters import visible
 from ..core.errors import WarmstartError
 from .commands import auditing, authoring, generating, housekeeping, reading, reviewing, scoring
 

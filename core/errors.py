@@ -6,10 +6,21 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from .control_characters import visible
+
 T = TypeVar("T")
 
 log = logging.getLogger("warmstart")
 """For trouble that does not stop a run, and that the user should not have to wait to hear of."""
+
+
+def _as_text(record: logging.LogRecord) -> bool:
+    """A warning may quote a model or a task, and goes to a terminal from the Python API too."""
+    record.msg, record.args = visible(record.getMessage()), None
+    return True
+
+
+log.addFilter(_as_text)
 
 
 class WarmstartError(Exception):

@@ -83,6 +83,9 @@ class SourceSettings(Settings):
     traces: int | None = Field(default=None, gt=0)
     """This source's count. Sources without one share the rest equally. Counts that exceed the recipe's are scaled
     down."""
+    give_up_after: int | None = Field(default=None, gt=0)
+    """Stop this source if so many tasks are run and none gives a seed. Default: 30, or 10 if each of them shows a fault
+    of the set-up, such as a crash."""
     profile: ProfileChoice = None
     """This source's own profile, written in place or as the path of a file."""
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from ..core.records import Record
-from ..core.text import Json, clean
+from ..core.text import Json, clean, without_thinking
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -81,7 +81,9 @@ def _objects_in(text: str) -> Iterator[Any]:
 
 def read_object(text: str, shape: type[T]) -> T:
     """The last JSON object of this shape, since a model may draft one answer and end on another."""
-    for value in reversed(list(_objects_in(text))):
+    # A draft in its thinking is no answer. A tag inside the object that opens a reply is only a quote.
+    said = text if re.match(r"\s*(```\w*\s*)?\{[^}]*</?think", text) else without_thinking(text)
+    for value in reversed(list(_objects_in(said))):
         try:
             return shape.model_validate(value)
         except ValidationError:

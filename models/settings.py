@@ -101,7 +101,8 @@ class ModelSettings(Settings):
 
     def behaviour(self) -> Json:
         """All that shapes a result: the identity, and what decides whether a reply is cut off or refused."""
-        return self.identity() | {"max_tokens": self.max_tokens, "api_base": self.api_base}
+        window = {"context_tokens": self.context_tokens} if self.context_tokens else {}
+        return self.identity() | {"max_tokens": self.max_tokens, "api_base": self.api_base} | window
 
 
 def _from_id(value: Any) -> Any:

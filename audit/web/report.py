@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
 from ...agents.step_text import TAGGED_REPLY, step_text
+from ...core.control_characters import visible
 from ...core.text import Json, shorten
 from ...injector.outcomes import KEPT, OUTCOMES
 from ...injector.step_facts import position
@@ -18,7 +19,6 @@ from ...shards.corpus import Corpus
 from ...shards.formats.helpers import encoded
 from ..checks.integrity import CHECKS
 from ..checks.shortcuts import NAMES, TraceOutline
-from ..control_characters import visible
 from ..examine import TOO_FEW, Audit, Suspect
 
 KINDS = {"warmstart": "A warmstart run", "whowhen-pro": "A Who&When Pro release", "whowhen": "Who&When logs"}

@@ -16,7 +16,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from ...audit.control_characters import visible
+from ...core.control_characters import visible
 from ...core.errors import WarmstartError, log
 from ...core.progress import progress_log
 

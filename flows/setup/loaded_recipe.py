@@ -137,7 +137,9 @@ class LoadedRecipe:
             for name in system.card.speakers
             for own in [chosen.speakers.get(name)]
         }
-        grader_model = self._model("grader", chosen.grader) if chosen.grader and benchmark.grader.needs_model else None
+        grader_model = (
+            self._model("grader", chosen.grader) if chosen.grader and benchmark.grader.can_use_model else None
+        )
         with self._blame("sandbox"):
             benchmark.grader.require_engine(self.sandbox)
         with self._blame("models.grader"):

@@ -8,9 +8,10 @@ import pytest
 from export_samples import step, trace
 from judged import warmstart, write_logs  # noqa: F401
 from reviewing import write_run
-from warmstart.audit.control_characters import visible
 from warmstart.cli.output.terminal import OUT, table
 from warmstart.cli.output.tool_output import readable
+from warmstart.core.control_characters import visible
+from warmstart.core.errors import log
 
 # ruff: noqa: F811 (the fixture is imported)
 CONTROLS = "\x1b\x07\r\x08\x9b\x9d\x90\x85\u202a\u202d\u202e\u2066\u2067\u2068\u200f\u2028"
@@ -72,3 +73,8 @@ def test_a_columns_name_a_librarys_log_and_a_traceback(warmstart, capsys, caplog
 )
 def test_a_tools_json_object_is_shown_unescaped(output, shown):
     assert readable(output) == shown
+
+
+def test_a_warning_from_the_python_api_is_escaped_too(caplog):
+    log.warning("task %s", "a\x1b[2J\u202eb")
+    assert caplog.messages == [r"task a\x1b[2J\u202eb"]

@@ -27,6 +27,7 @@ from warmstart.models.spend.throttle import LastCall
 from warmstart.seeds.collect import Seed
 from warmstart.seeds.graders.grader import SavedGrader
 from warmstart.seeds.graders.verdict import Verdict
+from warmstart.seeds.loading.hub_revisions import HubRevisions
 from warmstart.seeds.task import Task
 from warmstart.shards.dataset import Manifest, TraceIndex
 from warmstart.shards.publishing.publication import Publication
@@ -44,6 +45,7 @@ STORED = [
     Verdict,
     Seed,
     SavedGrader,
+    HubRevisions,
     SeedFacts,
     ForgedStepOwner,
     Attempt,

@@ -90,3 +90,11 @@ def test_a_wrong_answer_is_shown_by_its_reference_but_a_gated_run_is_not_publish
     assert "mend the benchmark's `answer` or `grader`" in str(made.funnel.warnings)
     assert "answer: 7\n  reference: " in caplog.text
     assert "task: Add" not in str(made.funnel.warnings)
+
+
+@pytest.mark.slow
+def test_the_recipe_can_ask_for_more_tasks_and_pays_for_none_twice(tmp_path, serve):
+    server = serve(with_roles(lambda body: "ANSWER 7"))
+    for count in (2, 4):
+        made = generate(chain.recipe(tmp_path, server, tasks=9, source={"give_up_after": count}))
+        assert (made.funnel.seeds, len(server.requests)) == ({"failed": count}, count)

@@ -218,3 +218,18 @@ def test_a_server_that_is_not_there_is_named(tmp_path):
         address = f"http://127.0.0.1:{ours.getsockname()[1]}/v1"
         with pytest.raises(Unavailable, match=f"nothing answers at {address}. Check `api_base`"):
             model_in(tmp_path, model="openai/m", api_base=address, retries=0).complete(HELLO, HERE)
+
+
+class Count(BaseModel):
+    count: int
+    reason: str = ""
+
+
+@pytest.mark.parametrize("opening", ["", "<think>"])
+def test_a_draft_in_thinking_is_never_read_as_the_answer(opening):
+    with pytest.raises(Unreadable):
+        read_object(opening + '{"count": 1}</think>I cannot tell.', Count)
+
+
+def test_an_answer_may_quote_a_thinking_tag():
+    assert read_object('{"reason": "It wrote </think> twice.", "count": 2}', Count).count == 2
