@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..core.records import digest
 
-RUN_TESTS = "/var/lib/warmstart/offline/run-tests"
-"""In every built image: a bash script that runs /tests/test.sh, with what that would download already at hand."""
-RUN_TESTS_SOURCE = Path(__file__).with_name("engines") / "offline" / "run-tests"
+RUN_TESTS = Path(__file__).with_name("engines") / "offline" / "run-tests"
+"""A bash script that runs /tests/test.sh, with what that would download already at hand. It is in no image, where the
+agent could edit it."""
 
 
 @dataclass(frozen=True)

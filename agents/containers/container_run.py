@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from ...sandbox.connection import Exit, GuestConnection
 from ...sandbox.program import Limits, Program, Runtime, Sandbox
-from ...sandbox.task_image import RUN_TESTS_SOURCE
+from ...sandbox.task_image import RUN_TESTS
 from ..episode import EnvironmentReport
 from ..replay_rules import ReplayRules
 from .core_share import CoreShare
@@ -35,7 +35,7 @@ def run_tests(
 ) -> EnvironmentReport:
     """The guest has by now ended every process and closed the gateway. Tests that break give no verdict."""
     guest.remove("/logs/verifier")
-    command = ["bash", "-c", RUN_TESTS_SOURCE.read_text(encoding="utf-8")]  # The agent could edit the image's copy.
+    command = ["bash", "-c", RUN_TESTS.read_text(encoding="utf-8")]
     ended = _run_script(guest, container.tests, "/tests", command, rules, cancelled)
     if ended is None:
         return EnvironmentReport(success=None, detail=f"the tests ran for over {container.tests.seconds:g} s.")

@@ -16,13 +16,17 @@ PODMAN_SCRATCH = ("/run", "/tmp", "/var/tmp")
 PODMAN_MAX_FILES = 1 << 20
 
 
+def is_podman(client: DockerClient) -> bool:
+    return any("Podman" in part["Name"] for part in client.version().get("Components") or ())
+
+
 class EngineTraits:
     """The settings that depend on which engine answers."""
 
     def __init__(self, client: DockerClient) -> None:
         self._client, info = client, client.info()
-        self.podman = any("Podman" in part["Name"] for part in client.version().get("Components") or ())
-        self._rootless = "name=rootless" in (info.get("SecurityOptions") or ())
+        self._podman = is_podman(client)
+        self._rootless = info.get("Rootless") or "name=rootless" in (info.get("SecurityOptions") or ())
         self.variables = cache(self._read_variables)
         # Both engines start such a container all the same, with no limit.
         if info.get("MemoryLimit") is False or (self._rootless and info.get("CgroupVersion") == "1"):
@@ -34,13 +38,13 @@ class EngineTraits:
     def only_writable(self, folder: str, owner: int, size_mb: int) -> dict[str, str]:
         """The tmpfs mounts with which `folder` is all that its owner can write under a read-only root."""
         options = f"rw,exec,size={size_mb}m"
-        if self.podman:  # It refuses `uid` and `gid`, and its `U`, which Docker refuses, names the container's user.
+        if self._podman:  # It refuses `uid` and `gid`, and its `U`, which Docker refuses, names the container's user.
             return {folder: f"{options},mode=755,U", **dict.fromkeys(PODMAN_SCRATCH, "ro")}
         return {folder: f"{options},uid={owner},gid={owner}"}
 
     def ulimits(self) -> list[Ulimit]:
         """As root, Podman asks for a million files and processes, and starts nothing where root may not have them."""
-        if not self.podman or self._rootless or sys.platform != "linux":
+        if not self._podman or self._rootless or sys.platform != "linux":
             return []
         pids = int(Path("/proc/sys/kernel/pid_max").read_text(encoding="ascii"))
         return [

@@ -16,7 +16,7 @@ from ...core.records import digest
 from ..program import BOOT, GUEST
 from ..task_image import TaskImage
 from .engine_traits import EngineTraits
-from .task_images import build_task_image
+from .task_images import build_task_image, has_image
 
 OURS = "/var/lib/warmstart"
 """No task works in /var/lib, so nothing of ours shows in its working directory."""
@@ -35,9 +35,10 @@ class TaskContainers:
     def __init__(self, client: DockerClient, traits: EngineTraits, label: str, library: str) -> None:
         self._client, self._traits, self._label, self._library = client, traits, label, library
         self._volume, self._facts = cache(self._fill_volume), cache(self._read_facts)
+        self._tags: dict[tuple[str, ...], str] = {}
 
     def settings(self, runtime_image: str, image: TaskImage, apt: Sequence[str], disk_mb: int) -> dict[str, Any]:
-        tag = build_task_image(self._client, image, apt)
+        tag = self._tag(image, apt)
         python = [f"{RUNTIME}/lib/loader", "--library-path", f"{RUNTIME}/lib", f"{RUNTIME}/bin/interpreter"]
         return {
             "image": tag,
@@ -50,6 +51,13 @@ class TaskContainers:
             "mounts": [Mount(RUNTIME, self._volume(runtime_image), read_only=True, no_copy=True)],
             "ulimits": [Ulimit(name="fsize", soft=disk_mb << 20, hard=disk_mb << 20)],
         }
+
+    def _tag(self, image: TaskImage, apt: Sequence[str]) -> str:
+        """Worked out once for each task. `warmstart prune` may take the image between two episodes."""
+        key = (image.key, *apt)
+        if key not in self._tags or not has_image(self._client, self._tags[key]):
+            self._tags[key] = build_task_image(self._client, image, apt)
+        return self._tags[key]
 
     def _read_facts(self, tag: str) -> str:
         config = self._client.api.inspect_image(tag)["Config"]

@@ -25,7 +25,8 @@ from ...core.files import cache_dir
 from ...core.records import digest
 from ...core.text import render
 from ..install_steps import InstallSteps, install_steps
-from ..task_image import RUN_TESTS_SOURCE, ContextFile, TaskImage
+from ..task_image import ContextFile, TaskImage
+from .engine_traits import is_podman
 
 TASK_LABEL = "warmstart.task"
 """Not the sandboxes' label: containers inherit it, and those with that one are swept away."""
@@ -47,14 +48,14 @@ class _BuildFailed(Exception):
 
 
 def build_task_image(client: docker.DockerClient, image: TaskImage, apt: Sequence[str]) -> str:
-    """The tag of the task's image, with the `apt` packages and RUN_TESTS. It is built unless the engine has it."""
+    """The tag of the task's image, with `apt` and what its tests download. It is built unless the engine has it."""
     base, steps = os.environ.get("WARMSTART_BASE_IMAGE"), install_steps(image)
     files = _offline_files(steps, image.workdir)
     template = (_OFFLINE / "Dockerfile.jinja").read_text(encoding="utf-8")
     # Tasks that differ only in their tests' assertions share one image.
     tag = f"warmstart-task:{digest(image.context_key, base, list(apt), files, steps.uv, template, _GIT_DATES)[:16]}"
     with _lock(tag):
-        if not _exists(client, tag):
+        if not has_image(client, tag):
             own = _own_image(client, image, base)
             dockerfile = render(
                 _OFFLINE / "Dockerfile.jinja",
@@ -83,7 +84,7 @@ def _lock(tag: str) -> FileLock:
     return FileLock(cache_dir() / "locks" / tag.replace(":", "-"))
 
 
-def _exists(client: docker.DockerClient, tag: str) -> bool:
+def has_image(client: docker.DockerClient, tag: str) -> bool:
     try:
         return bool(client.api.inspect_image(tag))
     except ImageNotFound:
@@ -110,16 +111,19 @@ def _own_image(client: docker.DockerClient, image: TaskImage, base: str | None) 
     tag = f"warmstart-task-base:{digest(image.context_key, base, _GIT_DATES)[:16]}"
     arguments = {"BASE_IMAGE": base} if base else {}
     with _lock(tag):
-        if not _exists(client, tag):
+        if not has_image(client, tag):
             try:
                 with _tar(files, links, folders) as tar:
-                    if _BUILDKIT_ONLY.search(text):
+                    if _BUILDKIT_ONLY.search(text) and not is_podman(client):  # Podman has one builder.
                         _build_with_buildkit(tar, tag, arguments, image.build_seconds)
                     else:
                         _build(client, tar, tag, arguments, image.build_seconds)
             except _BuildFailed as error:
+                too_old = (
+                    "Here-documents need a recent Podman, such as 5.4. " if "<<" in text and is_podman(client) else ""
+                )
                 raise InputError(
-                    "The task's image did not build. Check its Dockerfile and its `build_timeout_sec`. "
+                    f"The task's image did not build. Check its Dockerfile and its `build_timeout_sec`. {too_old}"
                     f"WARMSTART_BUILD_NETWORK names another network for builds. The log ends:\n{error}"
                 ) from None
     return tag
@@ -133,7 +137,7 @@ def _with_git_dates(dockerfile: str) -> str:
 
 def _pull(client: docker.DockerClient, name: str, can_build: bool) -> bool:
     try:
-        return _exists(client, name) or bool(client.images.pull(name))
+        return has_image(client, name) or bool(client.images.pull(name))
     except APIError as error:
         if not can_build:
             raise InputError(
@@ -151,7 +155,6 @@ def _offline_files(steps: InstallSteps, workdir: str | None) -> dict[str, str]:
     return {
         "warmstart/prepare.sh": (_OFFLINE / "prepare.sh").read_text(encoding="utf-8"),
         "warmstart/steps.sh": "\n".join([*start, *steps.commands, ""]),
-        "var/lib/warmstart/offline/run-tests": RUN_TESTS_SOURCE.read_text(encoding="utf-8"),
         "var/lib/warmstart/offline/stand-in": (_OFFLINE / "stand-in").read_text(encoding="utf-8"),
         "var/lib/warmstart/offline/notes": "".join(f"{note}\n" for note in steps.unprepared),
         **{f"tests/{name}": text for name, text in steps.files.items()},

@@ -7,6 +7,8 @@ from warmstart.agents.problem import Attachment, Problem
 from warmstart.agents.replay import replay
 from warmstart.agents.replay_rules import ReplayRules
 from warmstart.agents.tape import Tape
+from warmstart.sandbox.connection import execute
+from warmstart.sandbox.program import Limits, Program, Runtime
 
 
 def test_time_starts_at_the_recorded_instant_and_moves_with_replies_and_sleep(tmp_path, sandbox):
@@ -21,6 +23,18 @@ def test_a_kept_sandbox_gives_each_episode_its_own_clock(tmp_path, sandbox):
         episode = play(system, sandbox, tape=Tape(rules=ReplayRules(version=2, started=started)))
         assert episode.answer == f"{started} {started + 10}"
     assert abs(int(play(system, sandbox, tape=Tape(rules=ReplayRules())).answer.split()[0]) - time.time()) < 600
+
+
+def test_the_working_directory_holds_only_text_and_the_clocks_place_repeats(tmp_path, sandbox):
+    system, script = shell_agent(tmp_path), ["find . -type f -exec grep -LI . {} +", "echo $WARMSTART_CLOCK"]
+    assert outputs(play(system, sandbox, in_turn(script))) == ["", "/dev/shm/.warmstart-clock\n"]
+
+
+def test_the_clock_can_lie_where_an_older_tape_listed_it(sandbox):
+    command = ["sh", "-c", "date +%Y; ls -A .warmstart"]
+    for inside, listed in ((True, [b"clock"]), (False, [])):
+        program = Program(Runtime(), command, {}, clock=LONG_AGO, clock_in_workdir=inside)
+        assert execute(sandbox, program, Limits()).log.split() == [b"2024", *listed, b"site", b"tmp"]
 
 
 def test_files_are_dated_by_the_step_that_wrote_them(tmp_path, sandbox):

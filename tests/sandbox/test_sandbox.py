@@ -5,6 +5,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import docker as sdk
 import pytest
@@ -13,6 +14,7 @@ from warmstart.agents.problem import Attachment, Problem
 from warmstart.core.errors import InputError
 from warmstart.sandbox.choose_engine import make_sandbox
 from warmstart.sandbox.engines.docker import _Attached
+from warmstart.sandbox.engines.engine_traits import EngineTraits
 from warmstart.sandbox.program import Runtime
 
 slow = pytest.mark.slow
@@ -61,6 +63,21 @@ def test_with_no_engine_the_error_says_how_to_go_on(tmp_path, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none.sock")
     with pytest.raises(InputError, match=r"Start Docker.*--sandbox process"):
         make_sandbox("docker")
+
+
+@pytest.mark.parametrize(
+    ("info", "warned"),
+    [
+        ({"MemoryLimit": True, "CgroupVersion": "1"}, False),
+        ({"MemoryLimit": False, "CgroupVersion": "2"}, True),
+        ({"MemoryLimit": True, "CgroupVersion": "1", "Rootless": True}, True),
+        ({"MemoryLimit": True, "CgroupVersion": "1", "SecurityOptions": ["name=rootless"]}, True),
+        ({"MemoryLimit": True, "CgroupVersion": "2", "Rootless": True}, False),
+    ],
+)
+def test_an_engine_that_would_ignore_the_limits_is_named(caplog, info, warned):
+    EngineTraits(SimpleNamespace(info=lambda: info, version=dict))
+    assert ("cannot hold `memory_mb`" in caplog.text) == warned
 
 
 @slow

@@ -17,6 +17,7 @@ from warmstart.cli.main import app
 from warmstart.core.errors import InputError
 from warmstart.sandbox.engines import pruning
 from warmstart.sandbox.engines.docker import LABEL
+from warmstart.sandbox.engines.engine_traits import EngineTraits, is_podman
 from warmstart.sandbox.engines.task_images import MTIME, build_task_image
 from warmstart.sandbox.task_image import RUN_TESTS
 from warmstart.seeds.loading.harbor_task import read_container
@@ -77,10 +78,12 @@ def build(client, folder, files, apt=()):
 
 @contextmanager
 def started(client, tag):
-    container = client.containers.run(tag, ["sleep", "600"], detach=True, network_mode="none")
+    limits = EngineTraits(client).ulimits()
+    container = client.containers.run(tag, ["sleep", "600"], detach=True, network_mode="none", ulimits=limits)
     try:
         yield container
     finally:
+        container.kill()  # Or Podman would wait ten seconds for `sleep`.
         container.remove(force=True)
 
 
@@ -94,7 +97,7 @@ def run_tests(container, folder):
         tar.add(folder / "tests", "tests")
     container.put_archive("/", archive.getvalue())
     shell(container, "mkdir -p /logs; mkdir -m 777 /logs/verifier; chmod -R a+rX /tests", user="0")
-    return shell(container, f"bash {RUN_TESTS}"), shell(container, "cat /logs/verifier/reward.txt").strip()
+    return shell(container, RUN_TESTS.read_text()), shell(container, "cat /logs/verifier/reward.txt").strip()
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -169,6 +172,7 @@ def test_the_dockerfile_is_built_if_the_prebuilt_image_cannot_be_pulled(client, 
     ],
 )
 def test_a_build_that_fails_says_why(client, tmp_path, mine, dockerfile, files, said):
+    said = "did not build" if "BuildKit" in said and is_podman(client) else said
     with pytest.raises(InputError, match=f"(?s){said}"):
         build(client, tmp_path, {"environment/Dockerfile": f"{FROM}{NO_DOWNLOAD}LABEL {mine}\n{dockerfile}", **files})
 
@@ -182,7 +186,8 @@ def test_prune_removes_what_we_built_and_nothing_uses(client, tmp_path, mine, mo
         return build(client, tmp_path / name, {"environment/Dockerfile": dockerfile})
 
     def tags():
-        return {tag for image in client.api.images(filters={"label": mine}) for tag in image["RepoTags"] or ()}
+        images = client.api.images(filters={"label": mine})
+        return {tag.removeprefix("docker.io/library/") for image in images for tag in image["RepoTags"] or ()}
 
     monkeypatch.setattr(pruning, "prune_engine", partial(pruning.prune_engine, labels=[mine]))
     key, value = mine.split("=")

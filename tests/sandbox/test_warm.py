@@ -118,7 +118,14 @@ def test_a_sandbox_is_dropped_at_any_doubt(tmp_path, process, deed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("deed", ["open('/dev/shm/note', 'w')", "os.kill(os.getppid(), 9); time.sleep(60)"])
+@pytest.mark.parametrize(
+    "deed",
+    [
+        "open('/dev/shm/note', 'w')",
+        "os.remove(clock := os.environ['WARMSTART_CLOCK']); os.mkdir(clock)",
+        "os.kill(os.getppid(), 9); time.sleep(60)",
+    ],
+)
 def test_a_container_is_dropped_at_any_doubt(tmp_path, docker, deed):
     assert is_dropped(doubtful(tmp_path, deed), docker)
 
