@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core.records import Record
 from ..injector.attempt_record import Attempt
-from ..injector.outcomes import FAULTS, KEPT, OUTCOMES, REGRADED
+from ..injector.outcomes import ADVICE, KEPT, OUTCOMES, REGRADED
 from ..injector.scheduling.job_results import JobHistory
 from ..injector.scheduling.jobs import AttemptJob
 from ..injector.scheduling.scheduler import Scheduler
@@ -164,7 +164,7 @@ def _seed_warnings(history: JobHistory) -> Iterator[str]:
 
 
 def _fault_warnings(history: JobHistory) -> Iterator[str]:
-    for outcome, fix in FAULTS.items():
+    for outcome, fix in ADVICE.items():
         lost = [attempt for attempt in history.attempts.values() if attempt.outcome == outcome]
         if len(lost) > MANY_FAULTS * len(history.attempts):
             yield f"{len(lost)} attempt(s) ended as {outcome}. {fix} On {lost[0].seed.task_id}, {lost[0].detail}"

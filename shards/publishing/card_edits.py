@@ -1,7 +1,7 @@
 """Bringing the card up to date around what the user has written in it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -40,23 +40,30 @@ def card_with_edits(
 
 def merge(base: str, theirs: str, ours: str) -> tuple[str, bool]:
     """Their changes to `base` and ours, by line and then by word. Where the two clash, theirs stand, and it says so."""
-    parts, clashed = [], False
-    for was, their_lines, our_lines in _hunks(*(text.splitlines(keepends=True) for text in (base, theirs, ours))):
-        by_word = _hunks(*map(_WORDS.findall, (was, their_lines, our_lines)))
-        for then, their, our in by_word if _clash(was, their_lines, our_lines) else [(was, their_lines, our_lines)]:
-            if not then and _clash(then, their, our):  # Each of us added something at one place.
-                parts.append(our + their)
-            else:
-                parts.append(our if their == then else their)
-                clashed |= bool(their) and _clash(then, their, our)
-    return "".join(parts), clashed
+    pieces, clashed = [], False
+    for lines in _hunks(*(text.splitlines(keepends=True) for text in (base, theirs, ours))):
+        by_word = _hunks(*(_WORDS.findall("".join(each)) for each in lines))
+        for was, their, our in by_word if _both(*lines) is None else [lines]:
+            both = _both(was, their, our)
+            pieces += their if both is None else both
+            clashed |= both is None and bool(their)
+    return "".join(pieces), clashed
 
 
-def _clash(base: str, theirs: str, ours: str) -> bool:
-    return len({base, theirs, ours}) == 3
+def _both(base: list[str], theirs: list[str], ours: list[str]) -> list[str] | None:
+    """None unless one side left the hunk alone, or theirs only adds to one end of it."""
+    if ours == base:
+        return theirs
+    # Theirs may hold ours already, where a kill came after the card was written.
+    for held in sorted([base, ours] if ours else [base], key=len, reverse=True):
+        if theirs[: len(held)] == held:
+            return ours + theirs[len(held) :]
+        if theirs[-len(held) :] == held:
+            return theirs[: -len(held)] + ours
+    return None
 
 
-def _hunks(base: Sequence[str], *sides: Sequence[str]) -> Iterator[tuple[str, ...]]:
+def _hunks(base: list[str], *sides: list[str]) -> Iterator[tuple[list[str], ...]]:
     """The texts side by side, cut at each piece of `base` that all of them still have."""
     kept = [
         {
@@ -70,10 +77,10 @@ def _hunks(base: Sequence[str], *sides: Sequence[str]) -> Iterator[tuple[str, ..
     for at in range(len(base)):
         if all(at in places for places in kept):
             ends = [at, *(places[at] for places in kept)]
-            yield tuple("".join(text[begin:end]) for text, begin, end in zip(texts, start, ends, strict=True))
-            yield (base[at],) * len(texts)
+            yield tuple(text[begin:end] for text, begin, end in zip(texts, start, ends, strict=True))
+            yield ([base[at]],) * len(texts)
             start = [end + 1 for end in ends]
-    yield tuple("".join(text[begin:]) for text, begin in zip(texts, start, strict=True))
+    yield tuple(text[begin:] for text, begin in zip(texts, start, strict=True))
 
 
 _BAD_HEADER = "has a header that `datasets` cannot read"

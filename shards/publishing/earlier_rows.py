@@ -1,23 +1,19 @@
 """What becomes of the rows that were published last time. Each stays until it is disproved or replaced."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable
 
 from ...core.errors import WarmstartError, log
 from ...core.store import DamagedFile
 from ...core.text import shorten
 from ...injector.attempt_record import Attempt
-from ...injector.outcomes import KEPT, OUTCOMES, RECOVERED, REGRADED
+from ...injector.outcomes import ADVICE, BARS_THE_STEP, KEPT, OUTCOMES, RECOVERED, REGRADED
 from ...injector.scheduling.job_results import JobHistory
-from ...injector.scheduling.jobs import SeedJob
 from ...seeds.collect import FAILED, UNPASSABLE
-from ...seeds.source_runner import SourceRunner
-from ...seeds.task import Task
 from ..dataset import Dataset
 
-_NO_VERDICT = {"crash", "timeout", "out_of_memory", "out_of_disk", "cut_off", "refused", "bad_request"}
-_NO_VERDICT |= {"environment_error", "grader_error", "checker_error", "control_void", "unforgeable", "drift"}
+_NO_VERDICT = {*ADVICE, *BARS_THE_STEP, "crash", "timeout", "out_of_memory", "out_of_disk"}
+_NO_VERDICT |= {"bad_request", "environment_error"}
 """An attempt that is done again and ends so has learnt nothing against its row."""
 _BY_GRADER = "a changed grader no longer supports their labels"
 _DISPROVED = "a new check or more evidence speaks against their labels"
@@ -29,14 +25,8 @@ _LISTED = 20
 class EarlierRows:
     """Sorts the last publication's rows into those that stay and those that leave, with the reasons."""
 
-    def __init__(
-        self,
-        dataset: Dataset,
-        history: JobHistory,
-        runners: Mapping[str, SourceRunner],
-        tasks: Mapping[str, Mapping[str, Task]],
-    ) -> None:
-        self._dataset, self._runners, self._tasks = dataset, runners, tasks
+    def __init__(self, dataset: Dataset, history: JobHistory, sources: Collection[str]) -> None:
+        self._dataset, self._sources = dataset, sources
         self._attempts = {_place(attempt): attempt for attempt in history.attempts.values()}
         self._by_id = {attempt.id: attempt for attempt in history.attempts.values()}
         self._seeds = {seed.id: seed for seed in history.seeds.values()}
@@ -56,7 +46,7 @@ class EarlierRows:
             else:
                 standing.append(old)
         # The first to go are those of a source that has left the recipe.
-        standing.sort(key=lambda old: (_source(old) not in self._runners, _place(old) not in self._attempts, old.id))
+        standing.sort(key=lambda old: (_source(old) not in self._sources, _place(old) not in self._attempts, old.id))
         room = max(target - len(ids), 0)
         if standing[room:]:
             self._leaving[_REPLACED] |= {old.id: "" for old in standing[room:]}
@@ -106,27 +96,6 @@ class EarlierRows:
             return _BY_GRADER if by_grader else _DISPROVED, now.detail or OUTCOMES[now.outcome]
         if seed and seed.outcome in (FAILED, UNPASSABLE):
             return _BY_GRADER, f"its seed is now {seed.outcome}"
-        why = None if now and now.outcome == KEPT and now.id == old.id else self._regraded(old)
-        return (_BY_GRADER, why) if why else None
-
-    def _regraded(self, old: Attempt) -> str | None:
-        """For a row that the run has not come to, as when it was stopped. No model is paid here."""
-        source, seed = _source(old), old.seed
-        runner, task = self._runners.get(source), self._tasks.get(source, {}).get(seed.task_id)
-        if not (runner and task) or (grader := runner.benchmark.grader).needs_model:
-            return None
-        with suppress(WarmstartError):
-            same = (grader.key, grader.version, task.key) == (seed.grader_key, seed.grader_version, seed.task)
-            if same or runner.store.require("tasks", seed.task, Task).problem.key != task.problem.key:
-                return None
-            scope = SeedJob(source=source, task_id=task.id).scope
-            if (result := runner.grade(task, seed.episode or "", scope).result) != "pass":
-                return "its seed now fails" if result == "fail" else "its seed now has no verdict"
-            failed = runner.grade(task, old.rollout or "", scope)
-            if failed.result == "pass":
-                return "its answer now passes"
-            if failed.result == "void" and failed.episode.termination != "crash":
-                return f"its answer now has no verdict: {failed.detail}"
         return None
 
 

@@ -13,6 +13,7 @@ from ...core.files import hash_of, write_atomically
 from ...core.settings_files import read_yaml
 from ...core.text import Json
 from ...injector.attempt_record import Attempt
+from ...injector.outcomes import REGRADED
 from ...injector.scheduling.job_results import JobHistory, JobResults
 from ...injector.scheduling.run_plan import RunPlan
 from ...models.spend.ledger import Ledger
@@ -47,7 +48,7 @@ def publish(
     history = _marking(gated, results.history())
     scheduler = plan.scheduler(results, history)
     chosen = [history.attempts[job] for job in scheduler.counts.chosen()]
-    earlier_rows = EarlierRows(before, history, runners, tasks)
+    earlier_rows = EarlierRows(before, history, runners)
     earlier = [_marked(gated, old) for old in earlier_rows.staying(chosen, plan.goal.traces)]
     funnel = with_earlier_rows(funnel_of(history, scheduler, Ledger(store.root)), earlier)
 
@@ -81,6 +82,15 @@ def publish(
     write_atomically(out / PENDING, publication.to_file())
     move_in(out, store)
     return funnel
+
+
+def holds_regraded_rows(dataset: Dataset, results: JobResults) -> bool:
+    """Whether data/ has a row whose label a changed grader has taken away."""
+    with suppress(InputError):
+        if (before := Dataset(dataset.out)).has_traces:
+            attempts = results.history().attempts.values()
+            return any(made.outcome == REGRADED and made.id in before.index.attempts for made in attempts)
+    return False
 
 
 def _publication(before: Dataset, manifest: Manifest, card: str, cards: Mapping[str, BenchmarkCard]) -> Publication:
