@@ -23,6 +23,7 @@ from ..sandbox.connection import Exit, GuestConnection, ProgramResponse, Request
 from ..sandbox.program import Limits, Program, Sandbox
 from .episode import EnvironmentReport, Termination
 from .gateway.routes import TOOL
+from .replay_rules import ReplayRules
 from .system import SNAPSHOT, System, SystemCard, files_of
 
 NO_ENVIRONMENT = f"{TOOL}environment"
@@ -194,13 +195,13 @@ class RunningEnvironment:
 
 @contextmanager
 def start_environment(
-    task_environment: TaskEnvironment, sandbox: Sandbox, limits: Limits, fetch: Fetch, clock: int | None = None
+    task_environment: TaskEnvironment, sandbox: Sandbox, limits: Limits, fetch: Fetch, rules: ReplayRules | None = None
 ) -> Iterator[RunningEnvironment]:
+    rules = rules or ReplayRules()
+    program = replace(task_environment.program, clock=rules.started, clock_in_workdir=rules.clock_in_workdir)
     roomy = limits.model_copy(update={"processes": max(limits.processes, MIN_PROCESSES)})
     with sandbox.open(task_environment.program.runtime, roomy) as channel:
-        running = RunningEnvironment(
-            task_environment, GuestConnection(channel, replace(task_environment.program, clock=clock)), limits, fetch
-        )
+        running = RunningEnvironment(task_environment, GuestConnection(channel, program), limits, fetch)
         try:
             yield running
         finally:

@@ -226,6 +226,7 @@ class System:
             preload=card.preload,
             modes=rules.modes_of(problem),
             clock=rules.started,
+            clock_in_workdir=rules.clock_in_workdir,
         )
 
 

@@ -37,6 +37,10 @@ def test_the_clock_can_lie_where_an_older_tape_listed_it(sandbox):
         assert execute(sandbox, program, Limits()).log.split() == [b"2024", *listed, b"site", b"tmp"]
 
 
+def test_a_tape_of_version_2_finds_the_clock_where_it_was(tmp_path, process):
+    assert shell(tmp_path, process, "ls .warmstart/clock") == [".warmstart/clock\n"]
+
+
 def test_files_are_dated_by_the_step_that_wrote_them(tmp_path, sandbox):
     script = [
         "touch a; stat -c %Y agent.py a",
