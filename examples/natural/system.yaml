@@ -1,0 +1,4 @@
+name: clerk
+command: [python, clerk.py]
+files: [clerk.py]
+speakers: [clerk]
