@@ -130,7 +130,9 @@ class FailurePool:
 
     def why_closed(self) -> str:
         if self.has_given_up:
-            return f"gave up, since under 1 search in {SEARCHES_FOR_A_TRACE} was kept. The outcomes say what stopped them."
+            return (
+                f"gave up, since under 1 search in {SEARCHES_FOR_A_TRACE} was kept. The outcomes say what stopped them."
+            )
         if self.has_no_failures or not self._failures:
             return (
                 f"the agent failed only {self._failures} time(s) by itself, in {self._runs} runs. "

@@ -1,0 +1,129 @@
+"""Natural traces, from the recipe to verified rows, with a real sandbox and a scripted model."""
+
+import itertools
+import json
+from collections import Counter
+
+import chain
+import pytest
+from harness import generate, instructed, verdict, with_roles, write_benchmark, write_recipe
+from programs import write_system
+from scripted import text_of
+from warmstart.shards.parquet_files import read_plain
+
+DIAGNOSIS = {"reason": "It adds 7 too many.", "at_fault": "agent", "causes_failure": True, "mode": "R.3"}
+
+
+def slipping(at=0, turns=(True, False, False, False, False, False, False, False, False, False, False, False)):
+    """The adding agent, which slips at one step on some of the times that it is asked."""
+    slips = itertools.cycle(turns)
+
+    def agent(body):
+        numbers, step, total = chain.position(body)
+        if step != at or instructed(body) or not next(slips):
+            return chain.agent(body)
+        return f"Thought: add the next one.\n```python\nprint({total} + {numbers[step] + 7})\n```"
+
+    return agent
+
+
+def checker(**changes):
+    return lambda body: json.dumps(DIAGNOSIS | changes) if "by itself" in text_of(body["messages"][0]) else verdict()
+
+
+def rows(made, table):
+    return [row for path in (made.dataset.out / table).glob("*.parquet") for row in read_plain(path)]
+
+
+def test_both_origins_make_one_dataset_that_verifies_resumes_and_takes_more_evidence(tmp_path, serve):
+    server = serve(with_roles(slipping(), chain.injector, checker()))
+    keys = {"traces": 2, "natural": 0.5, "concurrency": 1, "tasks": 2}
+    made = generate(chain.recipe(tmp_path, server, **keys))
+    injected, natural = sorted(made.traces, key=lambda trace: trace.provenance.origin)
+    found = natural.provenance
+    assert (injected.provenance.origin, injected.provenance.reruns) == ("injected", None)
+    assert (found.origin, natural.who, natural.when, natural.mode) == ("natural", "agent", 0, "R.3")
+    assert (found.rollouts_failed, found.controls_passed, found.checks.reason) == (2, 2, DIAGNOSIS["reason"])
+    assert (found.injector_model, found.error, found.repair) == (None, None, None) and found.reruns > 1
+    assert found.original.text != natural.steps[0].text
+    assert found.seed_id in {row["id"] for row in rows(made, "seeds")}
+    assert {row["origin"] for row in rows(made, "attempts") if row["published"]} == {"injected", "natural"}
+    assert {name: part.traces for name, part in made.funnel.by_origin.items()} == {"injected": 1, "natural": 1}
+    assert made.problems() == []
+    assert made.dataset.funnel() == made.funnel
+
+    paid = len(server.requests)
+    assert generate(chain.recipe(tmp_path, server, **keys)).traces == made.traces
+    more = generate(chain.recipe(tmp_path, server, **keys, evidence={"rollouts": 3}))
+    assert {(trace.id, trace.provenance.rollouts) for trace in more.traces} == {(injected.id, 3), (natural.id, 3)}
+    assert {headers["x-warmstart-purpose"] for headers in server.headers[paid:]} == {"rollout"}
+    assert "search" in {headers["x-warmstart-purpose"] for headers in server.headers}
+
+
+def test_naming_a_checker_later_pays_for_the_mode_alone_and_its_no_takes_the_row_out(tmp_path, serve):
+    server = serve(with_roles(slipping(), checker=checker(at_fault="Task")))
+    keys = {"natural": 1, "concurrency": 1, "tasks": 1, "numbers": 1, "attempts_per_seed": 1}
+    made = generate(chain.recipe(tmp_path, server, models={"checker": None}, **keys))
+    assert [trace.mode for trace in made.traces] == [None]
+    assert any("have no mode" in warning for warning in made.funnel.warnings)
+    paid = len(server.requests)
+    checked = generate(chain.recipe(tmp_path, server, **keys))
+    assert [body["model"] for body in server.requests[paid:]] == ["checker"]
+    assert (checked.funnel.outcomes, checked.funnel.traces) == ({"not_the_agent": 1}, 0)
+    assert rows(checked, "data") == []
+
+
+def test_a_repair_gives_the_good_step_where_no_rerun_passes_and_never_tells_the_answer(tmp_path, serve):
+    always = slipping(turns=[True])
+
+    def agent(body):
+        told = "never mention this note" in text_of(body["messages"][-1])
+        return chain.agent(body | {"messages": body["messages"][:-1]}) if told else always(body)
+
+    proposal = json.dumps({"step": 0, "repair": "Add the first number as it is, to end on 2001."})
+    server = serve(with_roles(agent, lambda body: proposal, checker()))
+    made = generate(chain.recipe(tmp_path, server, natural=1, tasks=1))
+    (trace,) = made.traces
+    assert (trace.when, trace.reference_answer, trace.provenance.injector_model) == (0, "2001", "openai/injector")
+    assert trace.provenance.repair == "Add the first number as it is, to end on another value."
+    told = [body for body in server.to("agent") if "Add the first" in json.dumps(body)]
+    assert len(told) == 1 and "2001" not in json.dumps(told)
+    assert made.problems() == []
+
+
+def panel(tmp_path, server, program, speakers, **benchmark):
+    cards = (
+        write_benchmark(tmp_path / "sums", [{"question": "What is 6 * 7?", "answer": 42}], **benchmark),
+        write_system(tmp_path / "tiny", program, speakers=speakers),
+    )
+    models = {"speakers": {name: server.model(name) for name in speakers}, "checker": None}
+    return generate(write_recipe(tmp_path, server, *cards, models=models, natural=1, attempts_per_seed=1))
+
+
+def wrong_once(speaker):
+    """All say 42 or repeat the lowest number that they hear, but for one speaker's first reply."""
+    asked = Counter()
+
+    def script(body):
+        asked[body["model"]] += 1
+        heard = [word for word in text_of(body["messages"][-1]).split() if word.isdigit()]
+        return "41" if (body["model"], asked[speaker]) == (speaker, 1) else min(heard, default="42")
+
+    return script
+
+
+@pytest.mark.parametrize(("speaker", "step"), [("a", 0), ("b", 1)])
+def test_among_speakers_who_speak_at_once_the_one_who_erred_is_blamed(tmp_path, serve, speaker, step):
+    program = """
+        said = chat_together({name: [{"role": "user", "content": "Go."}] for name in "ab"})
+        answer(say(" ".join(said[name] for name in "ab"), "chair"))
+    """
+    made = panel(tmp_path, serve(wrong_once(speaker)), program, ["a", "b", "chair"])
+    assert [(trace.who, trace.when) for trace in made.traces] == [(speaker, step)]
+    assert made.problems() == []
+
+
+def test_a_simulated_users_error_is_not_the_agents(tmp_path, serve):
+    program = 'answer(say(say("Hello.", "user")))'
+    made = panel(tmp_path, serve(wrong_once("user")), program, ["agent", "user"], private={"user": "You want 42."})
+    assert made.funnel.outcomes == {"not_the_agent": 1}
