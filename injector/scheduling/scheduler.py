@@ -298,7 +298,8 @@ class Scheduler:
 
     def _may_run_more(self, source: str, pool: SeedPool) -> bool:
         """Runs in flight count as lost, so the same tasks are tried at any concurrency, whichever end first."""
-        patient = pool.lost + len(pool.in_flight) < self._give_up_after.get(source, SEEDLESS_AFTER)
+        earned = 1 + self.counts.kept[Group(source, False, NATURAL)]  # A natural trace needs no seed to pass.
+        patient = pool.lost + len(pool.in_flight) < self._give_up_after.get(source, SEEDLESS_AFTER) * earned
         return bool(pool.admitted) or (patient and not self._is_broken(source, pool))
 
     def _is_broken(self, source: str, pool: SeedPool) -> bool:
