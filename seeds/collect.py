@@ -24,8 +24,8 @@ class Seed(Record):
 
     id: str
     outcome: str
-    """admitted, failed, unpassable, drift, no_steps, no_actions, unclear_answer, unformatted_answer, grader_error, or the
-    ending of a void episode."""
+    """admitted, failed, unpassable, drift, no_steps, no_actions, unclear_answer, unformatted_answer, grader_error, or
+    the ending of a void episode."""
     detail: str = ""
     benchmark: str
     family: str | None = None

@@ -152,7 +152,7 @@ class Grader:
         if not is_code and without_thinking(case.reference) == case.reference:
             if said := without_thinking(case.answer).strip():
                 case = replace(case, answer=said)
-            elif not (case.task.problem.outputs or self.by_state or self.needs_model and not self.terms(case.task)):
+            elif not (case.task.problem.outputs or self.by_state or (self.needs_model and not self.terms(case.task))):
                 return unclear("the reply is all thinking, which may or may not end on an answer")
         try:
             return _call(rule, case, isolate) if isinstance(rule, CardFunction) else rule.grade(case)

@@ -9,13 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from scripted import Http
+from warmstart.agents.problem import Problem
 from warmstart.core.errors import Halt, InputError, Unavailable
-from warmstart.models.model import Model
+from warmstart.models.model import Model, Scope
 from warmstart.models.settings import ModelSettings
 from warmstart.models.spend.budget import Budget
 from warmstart.models.spend.ledger import Ledger
 from warmstart.seeds.graders import worker_pool
 from warmstart.seeds.graders.grader import Grader
+from warmstart.seeds.task import Task
 
 OWN = """
 import os, sys, time
@@ -147,6 +149,8 @@ def says(verdict):
         (["INCORRECT", "C"], "error"),
         ([says("incorrect"), "no", "no"], "error"),
         ([f"{says('incorrect')} On second thought: {says('correct')}"], "pass"),
+        ([f"{says('incorrect')}</think>It is right.", says("correct")], "pass"),
+        ([f"<think>{says('incorrect')}", f"<think>{says('incorrect')}"], "error"),
         ([Http(400, {"error": {"message": "Too long."}})], "error"),
     ],
 )
@@ -181,3 +185,50 @@ def test_a_refused_key_stops_the_run(judge, grade):
     _, model = judge(Http(401, {"error": {"message": "Wrong key."}}))
     with pytest.raises((Halt, InputError)):
         grade("judge", "Paris", "Lyon", grader_model=model)
+
+
+def test_a_function_is_given_the_answer_without_its_thinking(evaluating, grade):
+    wanted = {"False</think>True": "pass", "<think>True</think>\nFalse": "fail", "<think>False": "error"}
+    assert {answer: grade(evaluating, "x", answer) for answer in wanted} == wanted
+
+
+def settled(model, answer, tmp_path):
+    task = Task(id="t", problem=Problem(question="How many?"), answer="42", row={})
+    options = {"sandbox": None, "grader_model": model, "scope": Scope("test", "test")}
+    verdict = Grader.named("number", tmp_path).grade(task, answer, {}, **options)
+    return "unclear" if verdict.unclear else verdict.result
+
+
+@pytest.mark.parametrize(
+    ("replies", "result"),
+    [
+        ([says("correct")], "pass"),
+        ([says("incorrect")] * 2, "fail"),
+        ([says("incorrect"), says("correct")], "unclear"),
+        ([says("unsure")], "unclear"),
+        (["Hm.", "Hm?"], "unclear"),
+    ],
+)
+def test_the_grader_model_settles_doubt_and_is_paid_once(replies, result, judge, tmp_path):
+    server, model = judge(*replies)
+    assert [settled(model, each, tmp_path) for each in ("42", "41")] == ["pass", "fail"]
+    assert server.requests == []
+    assert [settled(model, "A draft.</think>quarante-deux", tmp_path) for _ in range(2)] == [result] * 2
+    assert len(server.requests) == len(replies)
+    prompt = server.requests[0]["messages"][0]["content"]
+    assert "quarante-deux" in prompt and "How many?" in prompt and "A draft." not in prompt
+
+
+def test_settling_stays_within_the_budget(serve, store, tmp_path):
+    server = serve(lambda body: says("correct"))
+    settings = ModelSettings.model_validate(server.model("judge"))
+    with pytest.raises(Halt, match="budget"):
+        settled(Model(settings, store, Budget(Ledger(store.root), 1e-9)), "quarante-deux", tmp_path)
+    assert server.requests == []
+
+
+def test_an_answer_that_only_the_judge_grades_is_not_put_to_it_twice(judge, grade):
+    server, model = judge(says("unsure"))
+    row = {"answer_type": "string_approximate", "answer": ""}
+    assert grade("kramabench", "Ohio", "The Buckeye State", row=row, grader_model=model) == "error"
+    assert len(server.requests) == 1

@@ -14,7 +14,16 @@ NUMBER = [
         "42",
         ["The answer is 42.", "6 * 7 = 42", "forty-two", "I first got 41.\nFinal answer: 42", "**Answer:**\n42"],
         ["41 or 42", "It is not 42", "6*7", "42 in 3 boxes", "The answer is 6 times 7, or 42", "41.9999"],
-        ["I first got 42.\nFinal answer: 41", "I do not know", "", None, "42.4", "4.2", "420", "3 boxes of 12"],
+        [
+            "I first got 42.\nFinal answer: 41",
+            "I do not know",
+            "",
+            None,
+            "42.4",
+            "4.2",
+            "420",
+            "With 3 boxes, we get 12",
+        ],
     ),
     ("1000", ["1e3", "1E+03", r"1 \times 10^{3}", "10^3", "1×10³", "one thousand", "1k"], [], ["1e4", "10^2"]),
     ("1e3", ["1000"], [], ["13"]),
@@ -31,7 +40,7 @@ NUMBER = [
     ("3 or 4", [], ["3", "5"], []),
 ]
 EXACT = [
-    ("Paris", ["paris.", '"Paris"', "The answer is **Paris**"], ["Paris, France", "It is Paris"], ["Lyon"]),
+    ("Paris", ["paris.", '"Paris"', "The answer is **Paris**", "It is Paris"], ["Paris, France"], ["Lyon"]),
     ("São Paulo", ["são  paulo"], ["Sao Paulo", "Sao Paolo"], ["Rio"]),
     ("United States", ["united states"], ["US", "the United States of America"], ["United Kingdom"]),
     ("Saint Paul", [], ["St. Paul"], ["Saint Peter"]),
@@ -39,7 +48,7 @@ EXACT = [
     ("2020-03-04", [], ["March 4, 2020"], ["2020-03-05"]),
     ("007", ["007"], ["7"], ["008"]),
     ("None", ["none"], [], ["Some", None]),
-    ("yes", ["Yes.", "True"], ["Yes, it is", "It is so"], ["No", "No, it is not"]),
+    ("yes", ["Yes.", "True", "Yes, it is"], ["It is so"], ["No", "No, it is not"]),
     ("increasing", [], [], ["decreasing"]),
 ]
 MATH = [
@@ -52,7 +61,7 @@ MATH = [
     ),
     (r"\left( 3, \frac{\pi}{2} \right)", ["(3, pi/2)", "(3, π/2)"], ["(3, 1.5708)"], [r"(3, \pi)", "(pi/2, 3)"]),
     ("p - q", ["-q + p", "$p-q$"], [], ["p + q", "q - p"]),
-    (r"\text{Evelyn}", ["Evelyn", r"\boxed{\text{Evelyn}}"], ["It is Evelyn"], ["Carla"]),
+    (r"\text{Evelyn}", ["Evelyn", r"\boxed{\text{Evelyn}}", "It is Evelyn"], ["Evelyn or Carla"], ["Carla"]),
     (r"90^\circ", ["90", "90°", "90 degrees"], [r"\frac{\pi}{2}"], ["45", r"45^\circ"]),
     ("6 - 5i", ["-5i + 6", "6 - 5*I", "(6-5j)"], [], ["6 + 5i"]),
     ("1,-2", ["-2, 1", "1 and -2", "x = 1 or x = -2", r"\boxed{1} and \boxed{-2}"], [], ["1", "1, 2"]),
@@ -65,8 +74,8 @@ MATH = [
     (
         "2",
         ["2.0", "two", r"\boxed{1}, no: \boxed{2}"],
-        ["It is not 2"],
-        [r"2\sqrt{3}", "2x", r"\boxed{2} no \boxed{3}"],
+        ["It is not 2", "2x"],
+        [r"2\sqrt{3}", r"\boxed{2} no \boxed{3}"],
     ),
     ("x^2 + 2x + 1", ["(x+1)^2", "x**2 + 2*x + 1"], [], ["(x-1)^2"]),
     (r"[2, \infty)", [r"x \ge 2", "[2, oo)"], [], [r"(2, \infty)"]),
@@ -90,8 +99,8 @@ CHOICE = [
             "Blue",
             "Option B",
         ],
-        ["B or C", "A, B", "(B) Red", "A sort of azure", "I cannot tell", "It is not (A)"],
-        ["A", "(C) Green", "Red", "I thought (B), but the answer is (C)", None],
+        ["B or C", "A, B", "(B) Red", "A sort of azure", "It is not (A)"],
+        ["A", "(C) Green", "Red", "I thought (B), but the answer is (C)", "I cannot tell", None],
     )
 ]
 GAIA = [
@@ -102,8 +111,8 @@ GAIA = [
 DABENCH = [
     (
         "@mean[34.65] @kind[Non-normal]",
-        ["@kind[non-normal], @mean[34.650]", "@mean[1] @mean[ 34.65 ] @kind['Non-normal'] @more[1]"],
-        ["@mean[34.65] @kind[not normal]", "@average[34.65] @kind[Non-normal]"],
+        ["@kind[non-normal], @mean[34.650]", "@mean[1] Final answer: @mean[ 34.65 ] @kind['Non-normal'] @more[1]"],
+        ["@mean[34.65] @kind[not normal]", "@mean[1] @mean[34.65] @kind[Non-normal]"],
         ["@mean[34.66] @kind[Non-normal]", "@mean[34.65] @kind[normal]", "@mean[34.65]", "No idea"],
     ),
     ("@ids[]", ["@ids[]", "@ids[[]]", "@ids[None]"], [], ["@ids[4]"]),

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from .markup import boxes, normal, unmarked
 
 RETRACTION = re.compile(
-    r"\b(?:wait|actually|correction|oops|scratch that|on (?:second thoughts?|reflection)|i meant?|my mistake|i was wrong"
+    r"\b(?:wait|actually|correction|oops|scratch that|on (?:second thoughts?|reflection)"
+    r"|i meant?|my mistake|i was wrong"
     r"|made an? (?:mistake|error)|(?:that|this)(?: is|'s| was) (?:wrong|incorrect|not right)|reconsider\w*)\b"
     r"|(?<![\w-])no[,:!] |\bno \\boxed|\b(?:edit|update):",
     re.IGNORECASE,
@@ -31,13 +32,15 @@ _REPORTED = re.compile(
     r"\b(?:says?|said|claim(?:s|ed)|thinks|thought|believes|argue[sd]|according to)\b", re.IGNORECASE
 )
 _REMARK = re.compile(
-    r"(?:\w{3,}ed|given|shown|in|to|within|consistent|accurate|exact|valid|also|not) [a-zA-Z]|(?:correct|verified)\b(?!:)"
+    r"(?:[a-z]{3,}ed|given|shown|in|to|within|consistent|accurate|exact|valid|also|not) [a-zA-Z]"
+    r"|(?:correct|verified)\b(?!:)"
 )
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:Dr|Mr|St|Jr|Mt|Ms|No|vs))(?<!\b(?:Mrs|Inc|e\.g|i\.e))[.!?][*_\"]* +")
 _REASON = re.compile(
     r",? +(?:because|since|as (?=the|it|this|shown)|which|based on|given that|according to)\b"
     # A dash or a bracket may also go on with a formula or a score.
-    r"|(?: - |(?<![Oo]ption)(?<![Cc]hoice) \()(?!sqrt|sin|cos|tan|log|exp)(?=[A-Za-z]{3}|(?:it|in|as|to|a|I) [a-z]{2}|i\.e)"
+    r"|(?: - |(?<![Oo]ption)(?<![Cc]hoice) \()(?!sqrt|sin|cos|tan|log|exp)"
+    r"(?=[A-Za-z]{3}|(?:it|in|as|to|a|I) [a-z]{2}|i\.e)"
 )
 _FENCE = re.compile(r"^ *(```|~~~)[\w+-]* *\n(.*?)\n? *\1", re.DOTALL | re.MULTILINE)
 _ITEM = r" *(?:[-*•+]|\d+[.)]) +\S.*"
@@ -47,15 +50,14 @@ _TALK = re.compile(
     r"|^(?:I|We|It|There|Here|Let|So|That|This)\b['\s,]|\b[a-z]{3,}ed (?:to|by|in|up|from|the|with)\b"
 )
 _FILLER = re.compile(
-    r"\W*(?:|done|sure|ok(?:ay)?|certainly|of course|terminate|thanks?(?: you)?|(?:i )?hope (?:this|that) helps|(?:please )?let me know.*|feel free.*|q\.?e\.?d"
+    r"\W*(?:|done|sure|ok(?:ay)?|certainly|of course|terminate|thanks?(?: you)?|(?:i )?hope (?:this|that) helps"
+    r"|(?:please )?let me know.*|feel free.*|q\.?e\.?d"
     r"|(?:final )?(?:results?|summary|solution|explanation|reasoning|conclusion|analysis|output|steps?(?: \d+)?)"
     r"|(?:confidence|sources?|note|explanation|reason(?:ing)?|check|step \d+)\W*:.*)\W*",
     re.IGNORECASE,
 )
-_ASIDE = re.compile(
-    r"^\W*(?:explanation|reasoning|justification|why)\W*$[\s\S]*|(?:^|(?<=[.!] ))[^.\n]*\w's (?:final )?answer\b.*",
-    re.IGNORECASE | re.MULTILINE,
-)
+_OTHERS = re.compile(r"(?:^|(?<=[.!] ))[^.\n]*\w's (?:final )?answer\b.*", re.IGNORECASE | re.MULTILINE)
+_EXPLANATION = re.compile(r"^[#*_ ]*(?:explanation|reasoning|justification|why)[:*_ ]*$[\s\S]*", re.I | re.MULTILINE)
 _HEADING = re.compile(r"^(?:#{1,6} +[^\d\n]+|[^\d\n]+:[*_ ]*)$(?=\s+\S)", re.MULTILINE)
 _VALUE_FOLLOWS = re.compile(r"\b(?:is|are|was|were|be|equals|gets?|got|gives|leaves|comes to|[Ii]t's)\b:? +|: +")
 CONCLUDES = re.compile(r"\W*(?:so|therefore|thus|hence|in (?:total|all|conclusion|summary)|overall|result)\b", re.I)
@@ -123,7 +125,7 @@ def sentences(text: str) -> list[str]:
 
 def _lead(reply: str, start: int) -> str:
     before = reply[max(0, start - 200) : start]
-    return re.split(r"\n|[.!?;,] +|\b(?:so|but|therefore|thus|hence)\b", before)[-1]
+    return re.split(r"\n|[.!?;,] +|: +(?=\$)|\bor +\$?$|\b(?:so|but|therefore|thus|hence)\b", before)[-1]
 
 
 def _closed(text: str) -> int:
@@ -204,9 +206,19 @@ def _is_remark(claim: Claim) -> bool:
     return claim.rank == PLAIN and bool(_REMARK.match(claim.forms[-1].text))
 
 
+def _blanked(pattern: re.Pattern[str], reply: str) -> str:
+    """With spaces in the place of each match that does not open the reply."""
+    return pattern.sub(lambda found: " " * len(found[0]) if reply[: found.start()].strip() else found[0], reply)
+
+
+def without_others(reply: str) -> str:
+    """Without the answers that it quotes as another's."""
+    return _blanked(_OTHERS, reply)
+
+
 def without_asides(reply: str) -> str:
     """With spaces in the place of headings, notes, courtesies and others' answers, and of a closing explanation."""
-    kept = _ASIDE.sub(lambda found: " " * len(found[0]) if reply[: found.start()].strip() else found[0], reply)
+    kept = _blanked(_EXPLANATION, without_others(reply))
     kept = _HEADING.sub(lambda found: " " * len(found[0]), kept)
     lines = [
         " " * len(line) if re.search(r"\w", line) and _FILLER.fullmatch(line[:500]) else line

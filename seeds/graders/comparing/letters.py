@@ -15,7 +15,8 @@ _LEADING = re.compile(
 # "A" and "I" are also words, which another word follows.
 _LETTER = re.compile(
     r"\(([A-Za-z])\)|\b(?i:option|choice|letter) +([A-Za-z])\b(?<! a)"
-    r"|(?<![\w'°/-])([B-HJ-Z]|[AI](?! +(?!(?:is|was|and|or|fits|seems|because|since|(?:would|could|might|may) (?:be|also)|too)\b)[\w$]))(?![\w'/-])",
+    r"|(?<![\w'°/-])([B-HJ-Z]|[AI](?! +(?!(?:is|was|and|or|fits|seems|because|since"
+    r"|(?:would|could|might|may) (?:be|also)|too)\b)[\w$]))(?![\w'/-])",
     re.ASCII,
 )
 _DISMISSES = re.compile(
@@ -24,7 +25,8 @@ _DISMISSES = re.compile(
     re.IGNORECASE,
 )
 _PICKS = re.compile(
-    r"\b(?:is|seems|looks) (?:the )?(?:only )?(?:correct|right|best|answer|most \w+)\b|\b(?:choose|pick|select|go(?:ing)? with)\b"
+    r"\b(?:is|seems|looks) (?:the )?(?:only )?(?:correct|right|best|answer|most \w+)\b"
+    r"|\b(?:choose|pick|select|go(?:ing)? with)\b"
     r"|\b(?:matches|corresponds to|which is|that is|it is|it's) (?:option|choice|\()",
     re.IGNORECASE,
 )
@@ -36,7 +38,9 @@ class Options:
     def __init__(self, wanted: str, texts: list[str]) -> None:
         self._wanted = wanted
         self._texts = {chr(65 + number): text for number, text in enumerate(texts)}
-        self._tidied = {letter: tidy(text) for letter, text in self._texts.items()}
+        # Letter case counts where it is all that parts two options, as with Bb and BB.
+        self._tidy = tidy if len(set(map(tidy, texts))) == len(set(texts)) else lambda text: unmarked(text).rstrip(".")
+        self._tidied = {letter: self._tidy(text) for letter, text in self._texts.items()}
 
     def compare(self, answer: str) -> Verdict:
         text = unmarked(answer).lstrip("> ")
@@ -93,7 +97,7 @@ class Options:
 
     def _quoted(self, text: str) -> set[str]:
         """The options whose text this is."""
-        said, number = tidy(text), only_number(text)
+        said, number = self._tidy(text), only_number(text)
         return {
             letter
             for letter, option in self._texts.items()

@@ -19,7 +19,10 @@ _WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _SCALES |= {"lakh": 10**5, "crore": 10**7}
 _LETTERS = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9, "cents": Fraction(1, 100)}
-_ORDINALS = {word: n for n, word in enumerate("first second third fourth fifth sixth seventh eighth ninth".split(), 1)}
+_ORDINALS = {
+    word: n
+    for n, word in enumerate(["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"], 1)
+}
 _ORDINALS |= {"tenth": 10, "once": 1, "single": 1, "twice": 2, "both": 2, "pair": 2, "couple": 2}
 _WORD = "|".join([*_WORDS, *_SCALES])
 _SPELT = re.compile(rf"\b(?:{'|'.join(_WORDS)})\b(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD})\b)*")
@@ -30,14 +33,15 @@ _NUMBER = re.compile(
     r"(?: ?/ ?(?P<below>-?\d*[1-9]\d*(?:\.\d+)?))?"
     rf"(?: ?(?P<percent>%|per ?cent\b)| ?(?P<scale>{'|'.join([*_SCALES, *_LETTERS])})s?\b(?<!ms)(?!/))?"
 )
-_NO_UNIT = "and or is was are as the to of for from with by at on so but which because since units exactly".split()
+_NO_UNIT = re.compile("and|or|is|was|are|as|the|to|of|for|from|with|by|at|on|so|but|which|because|since|units|exactly")
 _UNIT = re.compile(r" ?(° ?[cf]\b|°|[a-zμωå]+(?:/[a-z]+)?)")
 _UNREAD = re.compile(
     r"[\d)] ?(?:[*^+×÷!·/]|[x-] )[ *]?[\d({-]|\d[-x]\d|sqrt|\bpi\b|\d[:_]\d|\d\.\(|\bpoint\b|^[ivxlc]{2,}$|\d[a-z]+\d"
     r"|\d (?:in|out of|times|plus|minus|over|divided by|to the|and a) \w|\d[-!^](?: |$)|\b[a-z]+\(-?\d|\d ?\^"
     rf"|\d ?(?:{units.KNOWN}|['\"]),? ?(?:and )?\d|\d'\d"
     r"|\b(?:half|halves|(?:third|quarter|fourth|fifth|sixth|eighth|tenth|hundredth)s?|squared|cubed|root|factorial"
-    r"|binary|octal|hex\w*|base \d|repeating|recurring|tens|thousands|millions|billions)\b|\|-|\d (?:score|pairs|gross)\b"
+    r"|binary|octal|hex\w*|base \d|repeating|recurring|tens|thousands|millions|billions)\b"
+    r"|\|-|\d (?:score|pairs|gross)\b"
     # Any other character may be an operator, a digit or a word that is not known here.
     r"|[^\sa-zà-öø-ÿμω0-9.,;:!?'\"()\[\]{}$€£¥₹%°/#&@*_=≈·×|<>≤≥^+-]"
 )
@@ -129,7 +133,7 @@ def numbers_in(text: str) -> list[Number]:
             value, step = value / Fraction(match["below"]) + int(match["whole"] or 0), Fraction(0)
         word = _UNIT.match(text, match.end())
         unit = match["scale"] if match["scale"] in _LETTERS else word[1].replace(" ", "") if word else ""
-        unit = "" if unit in _NO_UNIT else unit
+        unit = "" if _NO_UNIT.fullmatch(unit) else unit
         found.append(Number(-value if match["sign"] else value, step, bool(match["percent"]), match["scale"], unit))
     return found
 
@@ -234,9 +238,12 @@ def mentions_number(text: str, wanted: Number, compare: Compare = equal, questio
 
 
 def _may_combine(text: str, wanted: Number) -> bool:
-    """Whether two of its numbers give the reference, as in "6 groups of 7" or "one less than 43"."""
-    values = [number.value for number in numbers_in(_SPELT.sub(_spelt, plain(text)))][-10:]
-    return any(wanted.value in (a + b, a - b, a * b, a / b if b else a + b) for a, b in permutations(values, 2))
+    """Whether its numbers may be parts of one, as in "$2 and 50 cents", "one less than 43" or "FY02"."""
+    text = _SPELT.sub(_spelt, plain(text))
+    if re.search(r"\d[a-z%]*(?: [a-z]+){1,2} [$€£]?\d|[a-z]\d", _NUMBER.sub("1", text)):
+        return True
+    values = [number.value for number in numbers_in(text)][-10:]
+    return any(wanted.value in (a + b, a - b, a * b, a / (b or 1)) for a, b in permutations(values, 2))
 
 
 def result_of(text: str) -> str:

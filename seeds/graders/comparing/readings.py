@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..verdict import PASS, Verdict, doubtful, fail
+from ..verdict import PASS, Verdict, doubtful, fail, unclear
 from .claims import (
     CONCLUDES,
     RETRACTION,
@@ -23,12 +23,14 @@ from .claims import (
     sentences,
     stated_claims,
     without_asides,
+    without_others,
 )
 from .words import NEGATION, declines, in_other_script, readable, tidy
 
 HEDGE = re.compile(
     r"\b(?:maybe|perhaps|possibly|alternative(?:ly)?|either|unsure|uncertain|not (?:sure|certain)|candidates?|guess"
-    r"|(?:could|might|may) (?:also |well |just |equally )*be|also (?:be|correct|right|possible|valid|works?|fits?)"
+    r"|(?:could|might|may) (?:also |well |just |equally )*be(?! \w{3,}ed\b)"
+    r"|also (?:be|correct|right|possible|valid|works?|fits?)"
     r"|possib(?:le answers?|ilit(?:y|ies))|equally|depend(?:s|ing) on|toss-up|unless)\b|(?:^|\n)\W*or\b|~~",
     re.IGNORECASE,
 )
@@ -62,6 +64,14 @@ def weigh(reply: str, reader: Reader) -> Verdict:
     if claims := stated_claims(reply):
         return _agreed([_stated(claim, reply, reader) for claim in claims], claims, reader)
     return _unmarked(readable(reply), reader)
+
+
+def own_answer(reply: str, grade: Callable[[str], Verdict]) -> Verdict:
+    """For answers in a set format. One that the reply quotes as another's cannot pass it, but may be what it means."""
+    verdict = grade(own := without_others(reply))
+    if verdict.result == "fail" and own != reply and grade(reply).result != "fail":
+        return unclear(f"{verdict.detail}, but the reply also quotes an answer that may be right")
+    return verdict
 
 
 def _agreed(verdicts: list[Verdict], claims: list[Claim], reader: Reader) -> Verdict:

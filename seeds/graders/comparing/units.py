@@ -1,4 +1,4 @@
-"""Units of measure. An answer in another unit is never passed or failed by them: they only show that it may be right."""
+"""Units of measure. They pass no answer: they only show that one in another unit may be right."""
 
 import math
 import re

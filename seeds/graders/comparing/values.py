@@ -16,7 +16,7 @@ from .words import bare, declines, in_other_script, mentions_text, same_text, ti
 
 _NOTHING = ("", "none", "nan", "null", "n/a", "[]")
 _DATES = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%B %d, %Y", "%b %d, %Y", "%d %B %Y", "%d %b %Y")
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _SCALAR = re.compile(r"\b(?:(?:np|numpy|pd)\.(?!array)\w+|Timestamp|Decimal)\(([^()]*)\)")
 _ARRAY = re.compile(
     r"(?:\w+ *= *)?(?:[\w.]*(?:array|Index|tensor|keys|values)\()?(\[.*\])(?:,\s*\w+=[^()]*)?\)?\.?", re.S
@@ -53,10 +53,9 @@ def same_value(answer: str, reference: str, compare: Compare = equal, question: 
     answer = _SCALAR.sub(r"\1", answer).strip()
     if tidy(answer) == tidy(reference):
         return PASS
-    if dates := _dates(reference):
-        if given := _dates(answer):
-            same_day = {each.date() for each in given} == {each.date() for each in dates}
-            return PASS if given & dates else (doubtful if same_day else differs)(answer, reference)
+    if (dates := _dates(reference)) and (given := _dates(answer)):
+        same_day = {each.date() for each in given} == {each.date() for each in dates}
+        return PASS if given & dates else (doubtful if same_day else differs)(answer, reference)
     if tidy(reference).strip("'\"") in _NOTHING:
         if tidy(answer).strip("'\"") in _NOTHING:
             return PASS
@@ -74,7 +73,7 @@ def same_value(answer: str, reference: str, compare: Compare = equal, question: 
     # A reference such as "5 km" or "15th place" is its number, however that is written.
     amounts = numbers_in(reference) if re.search(r"\d", reference) or only_number(answer) else []
     same_amount = len(amounts) == 1 and (
-        len(bare(reference)) < 3 or len(bare(answer)) > 1 and set(bare(answer)) & set(bare(reference))
+        len(bare(reference)) < 3 or (len(bare(answer)) > 1 and set(bare(answer)) & set(bare(reference)))
     )
     same_amount = same_amount and (mentions_number(answer, amounts[0], compare) or is_unread(answer))
     return doubtful(answer, reference) if same_amount or _has_same_figures(answer, reference) else verdict
@@ -130,7 +129,7 @@ def same_items(given: list[str], wanted: list[str], compare: Compare = equal, *,
         return differs(given, wanted)
     numeric = all(map(only_number, wanted))
     there = mentions_items(" ; ".join(given), wanted, compare) or any(map(is_prose, given))
-    return doubtful(given, wanted) if there or numeric or len(given) < len(wanted) else differs(given, wanted)
+    return doubtful(given, wanted) if there or numeric or len(given) != len(wanted) else differs(given, wanted)
 
 
 def _is_item(text: str, wanted: list[str]) -> bool:

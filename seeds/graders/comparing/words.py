@@ -13,8 +13,9 @@ LONGEST = 10_000
 NEGATION = re.compile(r"\b(?:not|never|cannot|neither|unless)\b|n['’]t\b|≠|!=|\\neq?\b", re.IGNORECASE)
 _DECLINES = re.compile(
     r"\b(?:can ?not|can't|could ?n[o']t|unable to|not able to|not possible to|impossible to|failed to|did ?n[o']t) "
-    r"(?:be )?(?:\w+ly )?(?:tell|say|answer|determin|find|found|solv|comput|calculat|complet|access|read|open|load|provid"
-    r"|giv|identif|help|continu|proceed|get|locat|finish)|\b(?:do ?n[o']t|does ?n[o']t) (?:know|have)\b|\bno (?:idea|answer)"
+    r"(?:be )?(?:\w+ly )?(?:tell|say|answer|determin|find|found|solv|comput|calculat|complet|access|read|open"
+    r"|load|provid|giv|identif|help|continu|proceed|get|locat|finish)"
+    r"|\b(?:do ?n[o']t|does ?n[o']t) (?:know|have)\b|\bno (?:idea|answer)"
     r"|\b(?:not enough|insufficient) (?:data|information)|\bgive up\b|\bunanswerable\b|\bi(?:'ll| will)? stop\b"
     r"|^\W*(?:(?:now|next|first),? )?(?:let me(?! know)|let's|i(?:'ll| will| need to)|we need to)\b|\b\w*error: "
     r"|^\W*(?:done|unknown|undetermined|n/a|none|null|error|terminate|task completed?)\W*$",
@@ -157,6 +158,15 @@ def _same_truth(answer: str, wanted: bool) -> Verdict:
     return doubtful(answer, wanted)
 
 
+def _has_other_figures(given: list[str], wanted: list[str]) -> bool:
+    """The same sentence, but for its numbers."""
+    shapes = [[word if word.isalpha() else "" for word in words] for words in (given, wanted)]
+    if shapes[0] != shapes[1] or 2 * shapes[1].count("") >= len(wanted):
+        return False
+    figures = [sorted(re.sub(r"^0+|\.0+$", "", word) for word in words) for words in (given, wanted)]
+    return figures[0] != figures[1]
+
+
 def same_text(answer: str, reference: str) -> Verdict:
     """Fails only a name or a phrase that has words of its own, and lacks words of the reference."""
     if tidy(answer.replace(", ", " ")) == tidy(reference.replace(", ", " ")):
@@ -164,10 +174,8 @@ def same_text(answer: str, reference: str) -> Verdict:
     if (wanted_truth := truth(reference)) is not None:
         return _same_truth(answer, wanted_truth)
     given, wanted = bare(answer), bare(reference)
-    figures = [[word for word in words if not word.isalpha()] for words in (given, wanted)]
-    if all(figures) and figures[0] != figures[1] and len(given) == len(wanted) > 2 * len(figures[1]):
-        if [word for word in given if word.isalpha()] == [word for word in wanted if word.isalpha()]:
-            return differs(answer, reference)
+    if _has_other_figures(given, wanted):
+        return differs(answer, reference)
     names = [re.fullmatch(r"(?:[A-Z][a-z.]* ){1,2}([A-Z][a-z]+)\.?", unmarked(each)) for each in (answer, reference)]
     doubts = (
         is_prose(answer) or len(given) > 2 * len(wanted) + 4,
@@ -194,6 +202,5 @@ def mentions_text(text: str, reference: str) -> bool:
     return (
         2 * found > len(wanted)
         or not wanted
-        or (len(joined) > 5 or in_other_script(joined))
-        and joined in "".join(words)
+        or ((len(joined) > 5 or in_other_script(joined)) and joined in "".join(words))
     )

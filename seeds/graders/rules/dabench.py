@@ -6,7 +6,7 @@ from collections import defaultdict
 from ..comparing.claims import RETRACTION
 from ..comparing.markup import normal, unmarked
 from ..comparing.numbers import is_unread, only_number, within
-from ..comparing.readings import HEDGE
+from ..comparing.readings import HEDGE, own_answer
 from ..comparing.values import items, mentions_items, same_items, same_value
 from ..comparing.words import bare, readable, truth
 from ..verdict import Rule, Submission, Verdict, doubtful, error, every, fail
@@ -56,9 +56,12 @@ def _values(given: list[str], wanted: list[str]) -> Verdict:
 
 
 def grade(case: Submission) -> Verdict:
-    reply, wanted = _plain(case.answer), _named(case.reference)
-    if not wanted:
+    if not (wanted := _named(case.reference)):
         return error("the reference holds no @name[value]")
+    return own_answer(_plain(case.answer), lambda reply: _reply(reply, wanted))
+
+
+def _reply(reply: str, wanted: dict[str, list[str]]) -> Verdict:
     # What follows "final answer", or a word that takes an answer back, overrules what came before.
     given = _named(reply)
     for cut in sorted(found.start() for pattern in (_FINAL, RETRACTION) for found in pattern.finditer(reply))[-20:]:
@@ -68,11 +71,11 @@ def grade(case: Submission) -> Verdict:
     for name, verdict in verdicts.items():
         if verdict.result == "fail":
             amended = RETRACTION.search(after) and mentions_items(after, items(wanted[name][-1]), _CLOSE)
-            return doubtful(case.answer, case.reference) if amended else verdict
+            return doubtful(reply, dict(wanted)) if amended else verdict
     if missing := [name for name in wanted if name not in given]:
         return _without(missing, reply, wanted)
     wavers = HEDGE.search(after) or RETRACTION.search(after) or HEDGE.search(reply.partition("@")[0].split("\n")[-1])
-    return doubtful(case.answer, case.reference) if wavers else every(verdicts.values())
+    return doubtful(reply, dict(wanted)) if wavers else every(verdicts.values())
 
 
 def _without(missing: list[str], reply: str, wanted: dict[str, list[str]]) -> Verdict:

@@ -7,6 +7,7 @@ import io
 import json
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ....core.text import Json, without_thinking
@@ -14,10 +15,10 @@ from ...task import Task
 from .. import worker_pool
 from ..comparing.claims import RETRACTION
 from ..comparing.markup import normal
-from ..comparing.numbers import within
-from ..comparing.readings import HEDGE
+from ..comparing.numbers import numbers_in, only_number, within
+from ..comparing.readings import HEDGE, own_answer
 from ..comparing.values import items, mentions_items, same_items, same_value
-from ..comparing.words import declines, readable
+from ..comparing.words import declines, readable, truth
 from ..verdict import PASS, AnswerWithFiles, Rule, Submission, Terms, Verdict, best, doubtful, every, fail, unclear
 from .code import verdict_of
 
@@ -43,9 +44,9 @@ def grade(case: Submission) -> Verdict:
     verdicts = []
     for check in case.row["checks"]:
         if check["func"] == "compare_text":
-            verdicts.append(
-                best(_reply(without_thinking(case.answer), gold, check["options"]) for gold in check["gold"])
-            )
+            reply = readable(normal(without_thinking(case.answer)))
+            graders = (partial(_reply, gold=gold, options=check["options"]) for gold in check["gold"])
+            verdicts.append(best(own_answer(reply, grader) for grader in graders))
         elif (written := case.files.get(check["file"], b"")).strip().count(b"\n") == 0:
             verdicts.append(fail(f"{check['file']} was not written, or has no rows"))
         elif check["func"] == "compare_csv":
@@ -77,7 +78,6 @@ def _objects(reply: str) -> list[tuple[Json, int]]:
 
 def _reply(reply: str, gold: Json, options: Json) -> Verdict:
     """The last object is the answer. Earlier ones with the same keys are candidates, unless it overrules them."""
-    reply = readable(normal(reply))
     values = [item for value in gold.values() for item in _listed(value)]
     if not (found := _objects(reply)):
         told = not mentions_items(reply, values, _CLOSE) and declines(reply)
@@ -128,12 +128,20 @@ def _in_order(cells: list[str]) -> list[str]:
     return sorted(cells, key=key)
 
 
+def _same_cell(given: str, wanted: str) -> Verdict:
+    """A program wrote it, so a name or a date is no way to write a number."""
+    is_other = not numbers_in(given) or re.match(r"\d{4}-\d\d-\d\d", given)
+    if given and only_number(wanted) and is_other and truth(given) is None:
+        return fail(f"{given!r:.200} is not {wanted}")
+    return same_value(given, wanted, _CLOSE)
+
+
 def _same_column(given: list[str], wanted: list[str]) -> Verdict:
     verdict = PASS if len(given) == len(wanted) else fail(f"there are {len(given)} rows, not {len(wanted)}")
     for one, other in zip(given, wanted, strict=False):
         if verdict.result == "fail":
             break
-        verdict = every([verdict, PASS if one == other else same_value(one, other, _CLOSE)])
+        verdict = every([verdict, PASS if one == other else _same_cell(one, other)])
     return verdict
 
 

@@ -10,7 +10,17 @@ from typing import Any
 from .. import worker_pool
 from ..comparing.claims import prepared, stated_claims
 from ..comparing.markup import unstyled
-from ..comparing.numbers import Number, equal, is_unread, mentions_number, numbers_in, only_number, plain, same_number
+from ..comparing.numbers import (
+    Number,
+    equal,
+    is_unread,
+    mentions_number,
+    numbers_in,
+    only_number,
+    plain,
+    result_of,
+    same_number,
+)
 from ..comparing.readings import Reader, weigh
 from ..comparing.values import value_reader
 from ..comparing.words import NEGATION, boxed, tidy
@@ -20,8 +30,11 @@ _SPAN = re.compile(r"\$\$(.+?)\$\$|(?<!\\)\$(.+?)(?<!\\)\$|\\\((.+?)\\\)|\\\[(.+
 _NAMES = r"sqrt|sin|cos|tan|cot|sec|csc|log|exp|inf|infinity|math|sympy|Fraction|Rational"
 _WORD = re.compile(rf"(?<![\\a-zA-Z{{])(?!(?:{_NAMES})\b)(?:[a-zA-Z]{{4,}}|(?i:is|so|the|are|get|it|of|we|not)\b)")
 _UNIT = re.compile(
-    r"(?:\\[,; ]|~| )*(?:\\(?:text|mbox|mathrm)\s*\{[ ~]*([a-zA-Z][a-zA-Z ./]*)\}| (?!pi|oo)([a-z]{2,3}))(?:\^\{?\d\}?)?$"
+    r"(?:\\[,; ]|~| )*(?:\\(?:text|mbox|mathrm)\s*\{[ ~]*([a-zA-Z][a-zA-Z ./]*)\}"
+    r"| (?!pi|oo)([a-z]{2,3}))(?:\^\{?\d\}?)?$"
 )
+_NAMED_VALUE = re.compile(r"\\(?!frac|sqrt|pi\b|left|right)[a-z]|^\\frac\W*\d\W*\d\W*$")
+"""Such as infinity, a Greek letter or a quarter."""
 _CHANGES_VALUE = re.compile(
     r"\b(?:\w+illion|thousand|hundred|dozen|half|plus|minus|times|over|divided|negative|root|squared|cubed|power|base"
     r"|factorial|than|least|most|between|except|twice)s?\b"
@@ -79,17 +92,20 @@ class _Formula:
             and not is_unread(text)
             and (
                 only_number(text)
-                or "=" not in text
-                and (wordy or not re.search(r"[a-z]\b(?<![a-z]{2})|\d[a-z]|\\pm", plain(text)))
+                or ("=" not in text and (wordy or not re.search(r"[a-z]\b(?<![a-z]{2})|\d[a-z]|\\pm", plain(text))))
             )
         ):
             return same_number(text, self._number, question=self._question)
+        # A name is no way to write a formula, though it may be a number's in another language.
+        if not self._number and re.fullmatch(r"[A-Z][a-z]{5,}\.?", text) and not _NAMED_VALUE.search(self._reference):
+            return differs(text, self._reference)
         verdicts = self._each(pieces)
         if not verdicts or NEGATION.search(text) or _CHANGES_VALUE.search(text):
             return doubtful(text, self._reference)
         if every(verdicts) is PASS:
             return PASS
-        if any(verdict.result != "fail" for verdict in verdicts) or (wordy and self.mentions(text)):
+        loose = wordy or (self._number and not is_unread(result_of(text)) and re.search(r"\d[, ]\d", text))
+        if any(verdict.result != "fail" for verdict in verdicts) or (loose and self.mentions(text)):
             return doubtful(text, self._reference)
         return differs(text, self._reference)
 
@@ -120,18 +136,18 @@ class _Formula:
         # Only a name may stand before the value: 3x+4y=0 is not 0.
         last = re.sub(r"^[a-zA-Z]\w* *=|^.*(?:≈|\\approx)", "", piece).strip()
         named = re.match(r"[a-zA-Z]\w* *=", reference) and "=" in piece and piece[0] != reference[0]
-        if len(values) == 1 and not named and "_" not in reference + piece:
-            if only_number(re.sub(r"(?<=\d) +[a-z]$|°|\^\{?\\circ\}?", "", _without_unit(last))):
-                verdict = same_number(last, values[0], question=self._question)
-                degrees = bool(re.search(r"°|\\circ", piece)) and "\\pi" in reference
-                return doubtful(piece, reference) if degrees and verdict.result == "fail" else verdict
+        numeric = only_number(re.sub(r"(?<=\d) +[a-z]$|°|\^\{?\\circ\}?", "", _without_unit(last)))
+        degrees = "\\pi" in reference and re.search(r"°|\\circ", piece)
+        if numeric and len(values) == 1 and not (named or degrees or "_" in reference + piece):
+            return same_number(last, values[0], question=self._question)
         exact = [Number(Fraction(value)) for value in given or [] if math.isfinite(value)]
+        in_degrees = [each.times(Fraction(180 / math.pi)) for each in exact]
         doubts = (
             same is None,
             re.search(r"\.\d", piece) and len(values) > 1 and _holds(numbers_in(piece), values),  # rounded parts
             "." in reference and values and _holds(exact, values) and len(values) == 1,  # a rounded reference
-            "\\circ" in reference and re.search("pi|π", piece),  # radians for degrees
-            "\\pi" in reference and re.search(r"°|\\circ", piece),
+            re.search("pi|π", piece) and ("\\circ" in reference or (values and _holds(in_degrees, values))),
+            degrees,
             re.search(r"\d_", piece) and not re.search(r"\d_", reference),  # another base
             "_" in reference and "_" not in piece and _is_in_base_ten(piece, reference),
         )
@@ -156,9 +172,10 @@ def grade(case: Submission) -> Verdict:
         words = value_reader(tidy(reference).strip("()"))
         return weigh(case.answer, replace(words, compare=lambda text: words.compare(re.sub(r"\((\w)\)", r"\1", text))))
     formula = _Formula(reference, case.question)
-    verdict = weigh(case.answer, Reader(reference, formula.compare, formula.mentions, is_unread))
+    reply = re.sub(r"\[asy\][^\0]{0,9999}?\[/asy\]", "", case.answer)  # The source of a figure.
+    verdict = weigh(reply, Reader(reference, formula.compare, formula.mentions, is_unread))
     # Several boxes may be the parts of one answer.
-    parts = [claim.forms[-1].text for claim in stated_claims(prepared(case.answer))]
+    parts = [claim.forms[-1].text for claim in stated_claims(prepared(reply))]
     if verdict is not PASS and len(set(parts)) > 1 and re.search(r",|\\pm", reference) and not only_number(reference):
         return best([verdict, formula.compare(", ".join(dict.fromkeys(parts)))])
     return verdict

@@ -83,7 +83,8 @@ def _same_equation(gold: Any, given: Any) -> bool | None:
     """Two equations are the same if one is a multiple of the other, with all of it on one side."""
     if not isinstance(given, sympy.Eq):
         return None if given.free_symbols else False
-    sides = [each.lhs - each.rhs for each in (gold, given)]
+    equations: list[Any] = [gold, given]
+    sides = [each.lhs - each.rhs for each in equations]
     if given.free_symbols - gold.free_symbols:
         return None
     ratios = [a / b for a, b in zip(*(_samples(side, gold.free_symbols) for side in sides), strict=True)]
