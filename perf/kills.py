@@ -84,7 +84,7 @@ class Trial:
                     self.stopped[self._phase(arguments, calls), sign.name] += 1
                     os.kill(child.pid, sign)
                     os.kill(child.pid, signal.SIGCONT)
-        child.join(300)
+        child.join(120)
         said = self.log.read_text()
         if child.is_alive() or "Traceback" in said or child.exitcode == 2 or (sign is None and child.exitcode):
             self.faults.append(f"{arguments[0]}, {aim}, {sign and sign.name}: exit {child.exitcode}\n{said[-2500:]}")

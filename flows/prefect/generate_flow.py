@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from ...core.errors import Unavailable, WarmstartError, unless_stopped
+from ...core.interrupts import interrupt_calls
 from ...core.text import Json
 from ...injector.scheduling.jobs import AttemptJob, Job, SeedJob
 from ...shards.publishing.saved_cards import keep_cards
@@ -72,7 +73,9 @@ def _generate(out: str) -> Json:
             _LANES[out, kind] = queue.SimpleQueue()
             pool.submit(contextvars.copy_context().run, _keep_lane, subflow.with_options(task_runner=runner), out, kind)
         try:
-            run.drive(lambda job, done: _LANES[out, type(job)].put((job, done)))
+            # Raised within the loop, an interrupt could lose a job's end, and the run would wait for it for ever.
+            with interrupt_calls(run.interrupt):
+                run.drive(lambda job, done: _LANES[out, type(job)].put((job, done)))
         finally:
             for kind in subflows:
                 _LANES[out, kind].put(None)
