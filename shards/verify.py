@@ -156,18 +156,20 @@ class Verifier:
             row, to_plain(trace_row(attempt, task, system, passed, failed)), "row", "in the row"
         ):
             raise _Mismatch(f"the shard {found}")
-        if not grader.needs_model:
-            self._regrade(grader, task, passed, "pass", "its seed")
-            if again.termination != "crash" and (again.answer is not None or again.files or again.report):
-                self._regrade(grader, task, again, "fail", "its answer")
-        return not grader.needs_model
+        if grader.needs_model:
+            return False
+        regraded = self._regrade(grader, task, passed, "pass", "its seed")
+        if again.termination != "crash" and (again.answer is not None or again.files or again.report):
+            regraded &= self._regrade(grader, task, again, "fail", "its answer")
+        return regraded
 
     def _changed(self, what: str, folder: Path) -> str:
         files = [str(path) for path in changed_cards(self._dataset.out, self._dataset.store) if folder in path.parents]
         which = f" {', '.join(files)} changed, and `warmstart generate` restores it." if files else ""
         return f"{what} in {folder} is not the one that made it.{which}"
 
-    def _regrade(self, grader: Grader, task: Task, episode: Episode, expected: str, what: str) -> None:
+    def _regrade(self, grader: Grader, task: Task, episode: Episode, expected: str, what: str) -> bool:
+        """False where the run's grader model settled what the rule leaves unclear, since no model is called here."""
         verdict = grader.grade(
             task,
             episode.answer,
@@ -178,9 +180,12 @@ class Verifier:
             isolate=not self._trust,
             report=episode.report,
         )
+        if verdict.unclear and grader.terms(task) and self._dataset.manifest.recipe["models"].get("grader"):
+            return False
         if verdict.result != expected:
             hint = " Its own grader ran in Docker; pass --trust to run it here." * (grader.own_code and not self._trust)
             raise _Mismatch(f"{what} is graded {verdict.result}, not {expected}. {verdict.detail}{hint}")
+        return True
 
     def _task(self, seed: Seed) -> Task:
         task = self._store.require("tasks", seed.task, Task)

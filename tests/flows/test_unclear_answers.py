@@ -21,6 +21,7 @@ def test_a_run_that_is_all_doubt_says_so_and_a_grader_model_then_gives_it_seeds(
     for _ in range(2):
         made = generate(chain.recipe(tmp_path, server, models={"grader": server.model("grader")}, **keys))
         assert (made.funnel.outcomes, len(server.to("grader"))) == ({"kept": 1}, 1)
+    assert made.problems() == []
 
 
 @pytest.mark.parametrize(("mode", "outcome"), [("A.2", "kept"), ("R.2", "unformatted_answer")])

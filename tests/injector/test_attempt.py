@@ -50,7 +50,7 @@ CASES = {
     "crash": {"agent": then("I have no code.")},
     "cut_off": {"agent": then(*[{"content": "ANSWER 5", "finish_reason": "length"}] * 2)},
     "refused": {"agent": then(Http(400, {"error": {"message": "broken tool call"}}))},
-    "grader_error": {"agent": then("ANSWER 2001 or 5")},
+    "unclear_answer": {"agent": then("ANSWER 2001 or 5")},
     "wrong_mode": {"checker": lambda body: verdict(shows_mode=False)},
     "other_cause": {"checker": lambda body: verdict(causes_failure=False)},
     "checker_error": {"checker": lambda body: "It looks fine to me."},
