@@ -1,8 +1,12 @@
-"""Any failure dataset as one kind of record: a run of ours, a Who&When Pro release, or a folder of Who&When logs."""
+"""Any DATA as one kind of record: a run of ours, a Who&When Pro release, Who&When logs, or other tools' logs.
+
+`graded_runs` gives all its runs, each with a verdict. `Corpus` gives those that have a label.
+"""
 
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -16,6 +20,10 @@ from ..taxonomy.modes import Taxonomy
 from .dataset import PACKED_STORE, Dataset
 from .export_destination import was_cut_short
 from .formats.helpers import whole_number
+from .formats.logs.graded_run import GradedRun
+from .formats.logs.log_files import READ_ERRORS, is_log
+from .formats.logs.log_folder import KNOWN_LOGS, LogFolder
+from .formats.logs.log_folder import NOTES as NOTES
 from .formats.lost_rows import DAMAGED, MISSING, REWRITE, LostShard, lost_shards, warn_if_short
 from .formats.whowhen import read_log
 from .formats.whowhen_pro.frameworks import SPLIT_FILES, find_framework
@@ -23,10 +31,12 @@ from .formats.whowhen_pro.release import read_release_row
 from .parquet_files import count_rows, from_plain, read_plain, read_plain_row
 from .schema import BadLabel, Trace
 
-CorpusKind = Literal["warmstart", "whowhen-pro", "whowhen"]
+CorpusKind = Literal["warmstart", "whowhen-pro", "whowhen", "logs"]
 
-NOTES = "audit"
-"""The folder, inside a dataset, that holds what audits and reviewers said of it."""
+_WHAT_TO_NAME = (
+    "Name a run's `out` (it has manifest.json), a Who&When Pro release (it has data/text.jsonl or the like), a folder "
+    f"of Who&When logs (1.json, 2.json, ...), or a file or folder of the logs of {KNOWN_LOGS}."
+)
 
 
 class RowLocation(NamedTuple):
@@ -35,7 +45,7 @@ class RowLocation(NamedTuple):
     file: str
     """Relative to the dataset's root."""
     at: int
-    """A shard's row, or a line's first byte."""
+    """A shard's row, a line's first byte, or a run's place in its log."""
 
 
 class CorpusEntry(NamedTuple):
@@ -52,6 +62,8 @@ class CorpusEntry(NamedTuple):
     truth: Json
     """The label as it was written. In a release, `ground_truth`; otherwise `agent`, `step` and `mode`."""
     place: RowLocation
+    injected: bool = True
+    """Whether the error was put there, or is the agent's own."""
 
 
 class BadRow(NamedTuple):
@@ -64,14 +76,42 @@ class BadRow(NamedTuple):
     """`step`: its label names no step. `speaker`: it names one, but by someone else."""
 
 
-class Corpus:
-    """Reads the traces of a folder in any of the three formats."""
+def graded_runs(data: Path | str, *, notes: Path | None = None, strict: bool = False) -> Iterator[GradedRun]:
+    """Stream the runs of any DATA, each with its verdict, and with its label if it has one.
 
-    def __init__(self, root: Path | str) -> None:
-        self.root = root = Path(root)
+        for found in graded_runs("logs/"):
+            found.verdict   # "passed", "failed" or "unknown"
+            found.run       # a Run
+            found.trace     # the same run as a Trace, with who, when and mode; or None
+            found.injected  # whether that error was put there
+
+    `failures_among`, in formats/logs/log_folder.py, keeps the failures, and warns of the unknown verdicts.
+    A run of ours gives its published traces; natural_failures.py has the seeds that failed.
+    `notes` is the folder that `review` had as --out. What cannot be read is left out with a warning, unless `strict`.
+    """
+    corpus = Corpus(data, notes, needs_labels=False)
+    return corpus.runs(corpus.refuse if strict else corpus.pass_over)
+
+
+class Corpus:
+    """Reads the traces of any DATA. Of other tools' logs, those are the runs that have a label."""
+
+    def __init__(self, root: Path | str, notes: Path | None = None, *, needs_labels: bool = True) -> None:
+        """`notes` is the folder that `review` had as --out."""
+        self.path = path = Path(root)
         self.kind: CorpusKind
-        self.kind, self.files = _recognise(root, dataset := Dataset(root))
+        self.kind, self.files = _recognise(path, dataset := Dataset(path))
         self.dataset = dataset if self.kind == "warmstart" else None
+        self.logs = LogFolder(path, notes) if self.kind == "logs" else None
+        self.root = self.logs.root if self.logs else path
+        """The folder that `files` are in."""
+        self._told_of_unlabelled = False
+        if self.logs:
+            self.files = self.logs.files
+            if not self.files:
+                raise InputError(f"{path} holds no traces. {_WHAT_TO_NAME}")
+            if needs_labels:
+                self._require_labels()
 
     @cached_property
     def taxonomy(self) -> Taxonomy:
@@ -95,8 +135,21 @@ class Corpus:
             which = "; ".join(f"{shard.file}: {shard.fault}" for shard in self.lost)
             log.warning(f"{self.root} lacks {sum(shard.rows for shard in self.lost)} trace(s). {which}. {REWRITE}")
 
+    def runs(self, on_bad_row: Callable[[BadRow], None], *, reviewed: bool = True) -> Iterator[GradedRun]:
+        """Every run, labelled or not. Without `reviewed`, what people said of logs is left out."""
+        if not self.logs:
+            return map(_as_graded, self.entries(on_bad_row))
+
+        def on_bad_file(file: str, cause: Exception) -> None:
+            on_bad_row(BadRow(RowLocation(file, 0), None, _fault(cause), _about(cause)))
+
+        return self.logs.runs(on_bad_file, reviewed=reviewed)
+
     def entries(self, on_bad_row: Callable[[BadRow], None]) -> Iterator[CorpusEntry]:
         """Stream every row. One that is lost, cannot be read, or has a label on no step goes to `on_bad_row`."""
+        if self.logs:
+            yield from self._labelled_logs(on_bad_row)
+            return
         for shard in self.lost:
             for at in range(shard.rows):
                 on_bad_row(BadRow(RowLocation(shard.file, at), None, shard.fault))
@@ -113,13 +166,22 @@ class Corpus:
             log.warning(f"{self.root} has {rows} of the {promised} traces it had. `warmstart verify` names the others.")
 
     def count(self) -> int:
-        """The number of rows that are there, whether or not they can be read."""
+        """The number of rows that are there, whether or not they can be read. Of logs, the number of runs."""
+        if self.logs:
+            return sum(1 for _ in self.runs(self.pass_over))
         self.warn_of_lost()
         paths = [self.root / file for file in self.whole_files]
         return sum(map(count_rows, paths)) if self.dataset else sum(1 for path in paths for _ in self._rows(path))
 
+    def pass_over(self, row: BadRow) -> None:
+        """An `on_bad_row` that warns."""
+        which = "" if self.logs else f"{row.id or 'a row'} of "
+        log.warning(f"Left out {which}{self.root / row.place.file}, which cannot be read: {row.fault}.")
+
     def refuse(self, row: BadRow) -> None:
         """An `on_bad_row` that raises InputError."""
+        if self.logs:
+            raise InputError(f"{self.root / row.place.file} cannot be read: {row.fault}.")
         if row.fault in (MISSING, DAMAGED):
             others = [shard.file for shard in self.lost if shard.file != row.place.file]
             also = f" (also lost: {', '.join(others)})" if others else ""
@@ -134,6 +196,11 @@ class Corpus:
     def entry(self, place: RowLocation) -> CorpusEntry:
         """One row, without reading the others."""
         path = self.root / place.file
+        if self.logs:
+            with suppress(*READ_ERRORS, OSError):
+                if entry := _as_entry(self.logs.run(*place)):
+                    return entry
+            raise InputError(f"{path} or its labels have changed since it was opened. Run the command again.")
         if self.kind == "warmstart":
             raw = read_plain_row(path, place.at)
         else:
@@ -143,6 +210,29 @@ class Corpus:
         if isinstance(found := self._read(place, raw), BadRow):
             raise InputError(f"{path} has changed since it was opened: {found.fault}. Run the command again.")
         return found
+
+    def _require_labels(self) -> None:
+        bad, count = list[BadRow](), 0
+        for found in self.runs(bad.append):
+            if found.trace:
+                return
+            count += 1
+        if not count:
+            self.refuse(bad[0])
+        raise InputError(
+            f"{self.path} holds another tool's logs, and none of its {count} run(s) has a label, which this command "
+            f"needs. To label them, run `warmstart review {self.path}`. They serve `show`, `profile` and "
+            "`audit --against` as they are."
+        )
+
+    def _labelled_logs(self, on_bad_row: Callable[[BadRow], None]) -> Iterator[CorpusEntry]:
+        left_out = 0
+        for found in self.runs(on_bad_row):
+            left_out += not found.trace
+            yield from filter(None, [_as_entry(found)])
+        if left_out and not self._told_of_unlabelled:
+            self._told_of_unlabelled = True
+            log.warning(f"{self.path}: left out {left_out} run(s) with no label.")
 
     def _read_file(self, file: str) -> Iterator[CorpusEntry | BadRow]:
         at = -1
@@ -184,12 +274,31 @@ class Corpus:
                     path.stem.rpartition("-")[0],
                 )
                 truth = {"agent": trace.who, "step": trace.when, "mode": trace.mode}
-            return CorpusEntry(trace, split, trace.system, [*map(str, range(len(trace.steps)))], truth, place)
-        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as cause:
+            injected = self.kind != "whowhen" or "mistake_mode" in row  # Only our own export has that key.
+            return CorpusEntry(trace, split, trace.system, _numbers(trace), truth, place, injected)
+        except READ_ERRORS as cause:
             if not isinstance(row, dict):
                 return BadRow(place, None, _fault(cause))
             name = row.get("id")
             return BadRow(place, name if isinstance(name, str) else None, _fault(cause), _about(cause))
+
+
+def _numbers(trace: Trace) -> list[str]:
+    return [*map(str, range(len(trace.steps)))]
+
+
+def _as_entry(found: GradedRun) -> CorpusEntry | None:
+    if not (trace := found.trace):
+        return None
+    truth = {"agent": trace.who, "step": trace.when, "mode": trace.mode or None}
+    place = RowLocation(found.file, found.at)
+    return CorpusEntry(trace, found.split, trace.system, _numbers(trace), truth, place, found.injected)
+
+
+def _as_graded(entry: CorpusEntry) -> GradedRun:
+    made, (file, at) = entry.trace.provenance, entry.place
+    known = {"model": made.agent_model if made else None, "split": entry.split, "file": file, "at": at}
+    return GradedRun(entry.trace, "failed", "it has a label", entry.injected, **known)
 
 
 def _recognise(root: Path, dataset: Dataset) -> tuple[CorpusKind, list[str]]:
@@ -197,7 +306,9 @@ def _recognise(root: Path, dataset: Dataset) -> tuple[CorpusKind, list[str]]:
         return [path.relative_to(root).as_posix() for path in paths]
 
     if not root.is_dir():
-        raise InputError(f"{root} is not a folder. Name a run's `out`, a Who&When Pro release or Who&When logs.")
+        if not root.is_file():
+            raise InputError(f"{root} is not a folder or a file. {_WHAT_TO_NAME}")
+        return "logs", []
     if was_cut_short(root):
         raise InputError(f"An export to {root} was cut short, so only part of it is there. Run that export again.")
     store = "store" if (root / "manifest.json").is_file() else "store/campaign"
@@ -206,12 +317,10 @@ def _recognise(root: Path, dataset: Dataset) -> tuple[CorpusKind, list[str]]:
     if splits := [path for name in SPLIT_FILES if (path := root / "data" / f"{name}.jsonl").is_file()]:
         return "whowhen-pro", relative(splits)
     logs = [path for depth in ("", "*/") for path in root.glob(f"{depth}*.json") if re.fullmatch(r"\d+", path.stem)]
-    if logs:
+    # Our export as ATIF numbers its files too.
+    if logs and not any(map(is_log, logs[:3])):
         return "whowhen", relative(sorted(logs, key=lambda path: (path.parent, int(path.stem))))
-    raise InputError(
-        f"{root} holds no traces. Name a run's `out` (it has manifest.json), a Who&When Pro release "
-        "(it has data/text.jsonl or the like), or a folder of Who&When logs (1.json, 2.json, ...)."
-    )
+    return "logs", []
 
 
 def _about(cause: Exception) -> Literal["row", "step", "speaker"]:

@@ -1,0 +1,1 @@
+"""Other tools' logs, read as runs. Start at log_folder.py."""
