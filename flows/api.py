@@ -4,13 +4,15 @@ Each function imports what it needs when it runs, so that reading traces loads n
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 from ..core.errors import InputError, WarmstartError, log
 from ..sandbox.choose_engine import SandboxKind
-from ..shards.corpus import Corpus
+from ..shards.corpus import Corpus, graded_runs, other_data
 from ..shards.dataset import Dataset
+from ..shards.formats.logs.graded_run import GradedRun
 from ..shards.funnel import Funnel
 from ..shards.schema import Trace
 
@@ -27,25 +29,31 @@ JudgeProtocol = Literal["all-at-once", "step-by-step", "binary-search", "hybrid"
 
 
 class Data:
-    """A folder of traces: a run's `out`, a Who&When Pro release, or Who&When logs. Iterate over it to read them."""
+    """A run's `out`, a Who&When Pro release, Who&When logs, or other tools' logs. Iterate over it to read them."""
 
-    def __init__(self, path: Path | str) -> None:
-        self.path = Path(path).expanduser()
+    def __init__(self, path: Path | str, *, notes: Path | str | None = None) -> None:
+        self.path, self.notes = Path(path).expanduser(), _path(notes)
 
     def __repr__(self) -> str:
-        return f"warmstart.load({str(self.path)!r})"
+        return f"warmstart.load({str(self.path)!r}{f', notes={str(self.notes)!r}' if self.notes else ''})"
 
     def __iter__(self) -> Iterator[Trace]:
-        """One at a time, as the folder has them now. A row that cannot be read raises InputError."""
-        corpus = Corpus(self.path)
-        return (entry.trace for entry in corpus.entries(corpus.refuse))
+        """One at a time, as the folder has them now. A row that cannot be read raises InputError.
+
+        A log that has no label gives a plain `Run`. For logs, `runs` has the exact types, and the verdicts too.
+        """
+        return (cast(Trace, found.run) for found in self.runs())
 
     def __len__(self) -> int:
-        return Corpus(self.path).count()
+        return Corpus(self.path, needs_labels=False).count()
+
+    def runs(self) -> Iterator[GradedRun]:
+        """Each `run` with its `verdict` (`passed`, `failed` or `unknown`), and its `trace` if it has a label."""
+        return graded_runs(self.path, notes=self.notes, strict=True)
 
     def status(self) -> Funnel:
         """What became of a run's seeds and attempts, and what they cost. It works while the run is going on."""
-        return Dataset(self.path).funnel()
+        return self._dataset("`status` needs the record of a `generate`").funnel()
 
     def verify(
         self,
@@ -62,7 +70,8 @@ class Data:
         from ..shards.verify import verify
 
         _check_limits(concurrency=concurrency)
-        return verify(Dataset(self.path), trust=trust, sandbox=sandbox, data=_path(data), concurrency=concurrency)
+        dataset = self._dataset("`verify` needs each run's tape")
+        return verify(dataset, trust=trust, sandbox=sandbox, data=_path(data), concurrency=concurrency)
 
     def audit(
         self,
@@ -80,7 +89,7 @@ class Data:
         from .audit_data import audit_data
 
         _check_limits(budget_usd, concurrency=concurrency, max_traces=max_traces)
-        corpus = Corpus(self.path)
+        corpus = Corpus(self.path, self.notes or _path(out))
         return audit_data(
             corpus, _path(out), judge, budget_usd=budget_usd, concurrency=concurrency, max_traces=max_traces
         )
@@ -103,6 +112,8 @@ class Data:
         from .judges.evaluate import evaluate, traces_for
 
         _check_limits(budget_usd, concurrency=concurrency, max_traces=max_traces)
+        if self.notes:
+            raise InputError("`evaluate` reads only the labels in DATA/audit. Export these as atif, and evaluate that.")
         traces = traces_for(self.path, model, Path(out).expanduser(), protocol, with_answer=with_answer)
         traces.select(benchmark, modality, framework, max_traces)
         return evaluate(traces, budget_usd=budget_usd, concurrency=concurrency)
@@ -117,12 +128,29 @@ class Data:
         """
         from .export_data import export_data
 
-        return export_data(Corpus(self.path), format, to, drop_flagged=drop_flagged, notes=_path(notes))
+        corpus = Corpus(self.path, _path(notes) or self.notes)
+        # For logs, the notes hold the labels too, and so serve without `drop_flagged`.
+        flags_in = _path(notes) if not corpus.logs else (_path(notes) or self.notes) if drop_flagged else None
+        return export_data(corpus, format, to, drop_flagged=drop_flagged, notes=flags_in)
+
+    def _dataset(self, need: str) -> Dataset:
+        other = None
+        with suppress(InputError):  # For a folder that holds nothing, the dataset's own error is the better one.
+            other = other_data(self.path)
+        if other and other.logs:
+            raise InputError(
+                f"{self.path} holds logs, and {need}, which no log has. Name a recipe's `out`. Logs serve `show`, "
+                "`review`, `profile` and `audit --against`."
+            )
+        return Dataset(self.path)
 
 
-def load(path: Path | str) -> Data:
-    """Open a folder of traces. Raises InputError if it holds none."""
-    Corpus((data := Data(path)).path)
+def load(path: Path | str, *, notes: Path | str | None = None) -> Data:
+    """Open a folder of traces, or a file or folder of logs. Raises InputError if it holds none.
+
+    `notes` is the folder in which people labelled the logs, if `review` was given one with --out.
+    """
+    Corpus((data := Data(path, notes=notes)).path, data.notes, needs_labels=False)
     return data
 
 

@@ -28,7 +28,7 @@ from .formats.lost_rows import DAMAGED, MISSING, REWRITE, LostShard, lost_shards
 from .formats.whowhen import read_log
 from .formats.whowhen_pro.frameworks import SPLIT_FILES, find_framework
 from .formats.whowhen_pro.release import read_release_row
-from .parquet_files import count_rows, from_plain, read_plain, read_plain_row
+from .parquet_files import SHARD_GLOB, count_rows, from_plain, read_plain, read_plain_row
 from .schema import BadLabel, Trace
 
 CorpusKind = Literal["warmstart", "whowhen-pro", "whowhen", "logs"]
@@ -301,6 +301,17 @@ def _as_graded(entry: CorpusEntry) -> GradedRun:
     return GradedRun(entry.trace, "failed", "it has a label", entry.injected, **known)
 
 
+def other_data(path: Path, notes: Path | None = None) -> Corpus | None:
+    """Any DATA but a run of ours, with or without labels. None for a run of ours, even one that is damaged."""
+    ours = _has_store(path) or any(path.glob(f"data/{SHARD_GLOB}"))
+    return None if ours else Corpus(path, notes, needs_labels=False)
+
+
+def _has_store(root: Path) -> bool:
+    store = "store" if (root / "manifest.json").is_file() else "store/campaign"
+    return (root / store).exists() or (root / PACKED_STORE).exists()
+
+
 def _recognise(root: Path, dataset: Dataset) -> tuple[CorpusKind, list[str]]:
     def relative(paths: list[Path]) -> list[str]:
         return [path.relative_to(root).as_posix() for path in paths]
@@ -311,8 +322,7 @@ def _recognise(root: Path, dataset: Dataset) -> tuple[CorpusKind, list[str]]:
         return "logs", []
     if was_cut_short(root):
         raise InputError(f"An export to {root} was cut short, so only part of it is there. Run that export again.")
-    store = "store" if (root / "manifest.json").is_file() else "store/campaign"
-    if (root / store).exists() or (root / PACKED_STORE).exists():
+    if _has_store(root):
         return "warmstart", relative(dataset.shards())
     if splits := [path for name in SPLIT_FILES if (path := root / "data" / f"{name}.jsonl").is_file()]:
         return "whowhen-pro", relative(splits)

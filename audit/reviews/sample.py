@@ -26,10 +26,14 @@ class SampledTrace(NamedTuple):
 
 
 def draw(corpus: Corpus, size: int) -> list[SampledTrace]:
-    """Modes take turns, and within a mode its sources do. So a larger sample holds every smaller one."""
     sampled = {each.id: each for each in _sampled(corpus)}.values()
     if not sampled:
         raise InputError(f"{corpus.root} has no trace that can be read. `warmstart audit` says why.")
+    return spread(sampled, size)
+
+
+def spread(sampled: Iterable[SampledTrace], size: int) -> list[SampledTrace]:
+    """Modes take turns, and within a mode its sources do. So a larger sample holds every smaller one."""
     modes = _strata(_shuffled(sampled, "draw"), lambda each: each.mode)
     drawn = _in_turn(_in_turn(_strata(mode, lambda each: (each.benchmark, each.system))) for mode in modes)
     # In the order of the draw, the modes would come round in a cycle.
@@ -52,7 +56,7 @@ def _in_turn(strata: Iterable[list[SampledTrace]]) -> list[SampledTrace]:
 
 
 def _sampled(corpus: Corpus) -> Iterator[SampledTrace]:
-    if corpus.kind == "whowhen":
+    if corpus.kind in ("whowhen", "logs"):
         for entry in corpus.entries(lambda _: None):
             yield SampledTrace(entry.place, entry.trace.id, entry.trace.mode, entry.trace.benchmark, entry.trace.system)
     else:

@@ -9,23 +9,31 @@ from ...core.text import Json, changes
 from ...models.image_parts import data_url
 from ...shards.corpus import Corpus, CorpusEntry
 from ...shards.formats.whowhen_pro.frameworks import FRAMEWORKS
+from ...shards.schema import Run
+from ...taxonomy.modes import Taxonomy
 from ..reviews.stored_reviews import PARTS, Label, Review
 
 
+def listed_modes(taxonomy: Taxonomy) -> list[Json]:
+    return [mode.model_dump(include={"code", "name", "definition", "difference"}) for mode in taxonomy.modes]
+
+
 def blind(entry: CorpusEntry) -> Json:
+    return run_on_page(entry.trace, entry.coordinates) | {"has_mode": bool(entry.trace.mode)}
+
+
+def run_on_page(trace: Run, coordinates: list[str]) -> Json:
     """Each field is named, so that one added to the schema stays unsent. Ids are left out: some hold the mode."""
-    trace = entry.trace
     told = {"benchmark", "system", "question", "reference_answer", "final_answer", "termination", "prompts"}
     steps = [
         step.model_dump(include={"speaker", "kind", "text", "tool_calls", "observation", "frame_times"})
         | {"number": number, "images": _pictures(step.images)}
-        for number, step in zip(entry.coordinates, trace.steps, strict=True)
+        for number, step in zip(coordinates, trace.steps, strict=True)
     ]
     return trace.model_dump(include=told) | {
         "images": _pictures(trace.images),
         "steps": steps,
         "people": people_in(trace.steps, trace.prompts),
-        "has_mode": bool(trace.mode),
     }
 
 

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from ...core.errors import InputError
 from ...core.text import Json
 from ..reviews.stored_reviews import ReviewRating
+from .labelling_session import Finding, LabellingSession
 from .review_session import Pick, ReviewSession
 
 MAX_BODY = 16_384
@@ -28,7 +29,7 @@ _HEADERS = {
 class ReviewServer(ThreadingHTTPServer):
     """Serves one review session over HTTP."""
 
-    def __init__(self, review: ReviewSession, port: int) -> None:
+    def __init__(self, review: ReviewSession | LabellingSession, port: int) -> None:
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:
@@ -71,10 +72,12 @@ class _Handler(BaseHTTPRequestHandler):
                 self._json(200, review.overview())
             case "GET", "traces", key if key in review.sampled:
                 self._json(200, review.open(key))
-            case "POST", "traces", key, "pick" if key in review.sampled:
+            case "POST", "traces", key, "pick" if key in review.sampled and isinstance(review, ReviewSession):
                 self._json(200, review.pick(key, Pick.model_validate_json(body, strict=True)))
-            case "POST", "traces", key, "rating" if key in review.sampled:
+            case "POST", "traces", key, "rating" if key in review.sampled and isinstance(review, ReviewSession):
                 self._json(200, review.rate(key, ReviewRating.model_validate_json(body, strict=True)))
+            case "POST", "traces", key, "label" if key in review.sampled and isinstance(review, LabellingSession):
+                self._json(200, review.label(key, Finding.model_validate_json(body, strict=True)))
             case _:
                 self._json(404, {"error": "That is not part of this review. Reload the page."})
 

@@ -15,7 +15,7 @@ from ...core.text import Json
 from ...shards.corpus import Corpus, CorpusEntry
 from ..reviews.sample import draw
 from ..reviews.stored_reviews import REVIEWS, Label, Review, ReviewRating
-from .review_page_data import alternates, blind, reveal
+from .review_page_data import alternates, blind, listed_modes, reveal
 
 
 class Pick(Record):
@@ -29,29 +29,20 @@ class ReviewSession:
     """Gives one reviewer their sample of traces, and stores what they say."""
 
     def __init__(self, corpus: Corpus, notes: Path, reviewer: str, size: int) -> None:
-        if not re.fullmatch(r"\w[\w .@-]{0,59}", reviewer):
-            raise InputError(
-                f"--reviewer {reviewer!r} cannot name a folder. Use up to 60 letters, digits, spaces and . @ _ -, "
-                "starting with a letter or digit."
-            )
-        self.corpus, self.reviewer, self.folder = corpus, reviewer, notes / REVIEWS / reviewer
+        self.corpus, self.reviewer = corpus, reviewer
         self._modes = corpus.taxonomy.modes
         # By key and not by number, so that a page left open over a restart cannot write to another trace.
         self.sampled = {digest(reviewer, ascii(each.id)): each for each in draw(corpus, size)}
+        self.folder = reviewers_folder(notes, REVIEWS, reviewer)
         self._store = Store(notes / REVIEWS)
         self._lock = FileLock(self.folder / ".lock")
         self._entry = lru_cache(2)(self._read)
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=self.folder).close()
-        except OSError as error:
-            raise InputError(f"Cannot save verdicts in {notes} ({error.strerror}). Name a folder with --out.") from None
 
     def overview(self) -> Json:
         return {
             "dataset": self.corpus.root.resolve().name,
             "reviewer": self.reviewer,
-            "modes": [mode.model_dump(include={"code", "name", "definition", "difference"}) for mode in self._modes],
+            "modes": listed_modes(self.corpus.taxonomy),
             "traces": [{"key": key, "stage": _stage(self._stored(key))} for key in self.sampled],
         }
 
@@ -108,6 +99,22 @@ class ReviewSession:
             f"This row of {place.file} is faulty, or has changed since the review began. "
             "`warmstart audit` names faulty rows. Go on to the next trace."
         )
+
+
+def reviewers_folder(notes: Path, kind: str, reviewer: str) -> Path:
+    """It is made and tried now, so that nobody finds out only after reading a trace that nothing can be saved."""
+    if not re.fullmatch(r"\w[\w .@-]{0,59}", reviewer):
+        raise InputError(
+            f"--reviewer {reviewer!r} cannot name a folder. Use up to 60 letters, digits, spaces and . @ _ -, "
+            "starting with a letter or digit."
+        )
+    folder = notes / kind / reviewer
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"Cannot save verdicts in {notes} ({error.strerror}). Name a folder with --out.") from None
+    return folder
 
 
 def _stage(verdict: Review | None) -> str:

@@ -1,14 +1,24 @@
-"""The commands that read a run's `out` folder."""
+"""The commands that read a run's `out` folder, or other DATA."""
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ...core.errors import InputError, WarmstartError
 from ...shards.formats import FORMATS
 from .options import AsJson, Out, SandboxOption
+
+if TYPE_CHECKING:
+    from ...shards.corpus import Corpus
+
+AnyData = Annotated[
+    Path, typer.Argument(metavar="OUT|DATA", help="A run's `out`, any other traces, or a file or folder of logs.")
+]
+Notes = Annotated[
+    Path | None, typer.Option(help="For logs: the folder that `review` had as --out. Default: DATA/audit.")
+]
 
 
 def status(out: Out, as_json: AsJson = False) -> None:
@@ -22,16 +32,21 @@ def status(out: Out, as_json: AsJson = False) -> None:
 
 
 def show(
-    out: Out,
-    trace_id: Annotated[str, typer.Argument(metavar="[ID]", help="An id, or its start. Default: the first.")] = "",
+    out: AnyData,
+    trace_id: Annotated[
+        str, typer.Argument(metavar="[ID]", help="An id or its start, or a log's task. Default: the first.")
+    ] = "",
+    notes: Notes = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print one trace, with its injected step set against the original."""
-    from ...shards.corpus import Corpus
+    """Print one trace, with its injected step set against the original. Of logs, print one run."""
+    from ...shards.corpus import Corpus, other_data
     from ...shards.dataset import Dataset
     from ..output.terminal import ProgressLine, print_json, say
     from ..output.trace import print_trace
 
+    if corpus := other_data(out, notes):
+        return _show_run(corpus, trace_id, as_json=as_json)
     dataset = Dataset(out)
     with ProgressLine():
         with suppress(InputError):  # What keeps a trace from being shown is raised below.
@@ -41,6 +56,20 @@ def show(
         return print_json(trace.model_dump())  # A model would write its images as text, and not as base64.
     print_trace(trace, dataset.index.taxonomy.find(trace.mode).name)
     return say(f"\nNext ids: {' '.join(others)}", "dim") if others else None
+
+
+def _show_run(corpus: "Corpus", start: str, *, as_json: bool) -> None:
+    from ..output.graded_runs import find_run, print_verdicts
+    from ..output.terminal import ProgressLine, print_json, say
+    from ..output.trace import print_run
+
+    with ProgressLine():
+        found, others, verdicts = find_run(corpus, start)
+    if as_json:
+        return print_json(found.run.model_dump())
+    print_run(found, {mode.code: mode.name for mode in corpus.taxonomy.modes})
+    print_verdicts(verdicts)
+    return say(f"Next ids: {' '.join(others)}", "dim") if others else None
 
 
 def verify(
@@ -97,31 +126,58 @@ def export(
 
 
 def profile(
-    out: Out,
-    model: Annotated[str | None, typer.Option(help="Default: the recipe's checker, or else its injector.")] = None,
+    out: AnyData,
+    model: Annotated[
+        str | None, typer.Option(help="Default: the recipe's checker, or else its injector. Logs have none.")
+    ] = None,
     source: Annotated[str | None, typer.Option(help="Only this <benchmark>/<system>.")] = None,
-    to: Annotated[Path | None, typer.Option(help="The file to write. Default: one a source, in OUT/profiles.")] = None,
+    to: Annotated[
+        Path | None,
+        typer.Option(help="The file to write. Default: one a source, in profiles/ of the run or the notes."),
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, help="Failures to label for each source, at one call each.")] = 200,
+    notes: Notes = None,
+    budget_usd: Annotated[
+        float | None, typer.Option(min=0, help="For logs: the most to spend, over all reruns.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Have a model label the run's natural failures, and write a profile from them."""
+    """Have a model label the natural failures of a run or of logs, and write a profile from them."""
+    from ...flows.judges.log_profile import write_log_profiles
     from ...flows.judges.profile import write_profiles
+    from ...shards.corpus import NOTES, other_data
     from ...shards.dataset import Dataset
     from ..output.terminal import ProgressLine, print_json, say
 
     with ProgressLine():
-        written = list(write_profiles(Dataset(out), model=model, source=source, to=to, limit=limit))
+        if corpus := other_data(out, notes):
+            notes = notes or corpus.root / NOTES
+            found = write_log_profiles(
+                corpus, notes, model=model, source=source, to=to, limit=limit, budget_usd=budget_usd
+            )
+        elif notes or budget_usd is not None:
+            raise InputError("--notes and --budget-usd are for logs. A run has its own store, and its recipe's budget.")
+        else:
+            found = write_profiles(Dataset(out), model=model, source=source, to=to, limit=limit)
+        written = list(found)
     if as_json:
         print_json([{"source": name, "profile": made, "path": made and path} for name, made, path in written])
     for name, made, path in () if as_json else written:
         counts = ", ".join(f"{code} {share.weight:g}" for code, share in made.modes.items()) if made else ""
+        by = (made and made.labelled_by) or ""
+        how = (
+            "labelled in review" + ", or model-labelled" * (by != "review")
+            if by.split(" ")[0] == "review"
+            else "model-labelled"
+        )
         say(
-            f"{name}: {counts} (model-labelled).\nTo use it, give that source `profile: {path.resolve()}`."
+            f"{name}: {counts} ({how}).\nTo use it, give that source `profile: {path.resolve()}`."
             if made
             else f"{name}: the model named no error."
         )
     if not any(made for _, made, _ in written):
-        raise WarmstartError("There is no labelled natural failure to learn from. Run more tasks, or harder ones.")
+        fix = "Name logs with runs that are known to have failed." if corpus else "Run more tasks, or harder ones."
+        raise WarmstartError(f"There is no labelled natural failure to learn from. {fix}")
 
 
 COMMANDS = (status, show, verify, export, profile)

@@ -1,5 +1,7 @@
 """One trace on the terminal, with its injected step set against the original."""
 
+from collections.abc import Mapping
+
 from rich.console import Group
 from rich.panel import Panel
 from rich.text import Text
@@ -7,7 +9,8 @@ from rich.text import Text
 from ...agents.step_text import REPLY, step_text
 from ...core.step import SpeakerPrompt, Step
 from ...core.text import changes, joined, shorten
-from ...shards.schema import Provenance, Trace
+from ...shards.formats.logs.graded_run import GradedRun
+from ...shards.schema import Provenance, Run, Trace
 from .terminal import OUT, plain, say
 from .tool_output import readable
 
@@ -18,9 +21,7 @@ PROMPT_CHARACTERS = 10_000
 def print_trace(trace: Trace, mode_name: str) -> None:
     say(f"Trace {trace.id}: {trace.system} on {trace.benchmark}, task {trace.task_id}", "bold")
     say(f"who: {trace.who}   when: step {trace.when}   mode: {trace.mode} {mode_name}", "bold red")
-    OUT.print(Panel(plain(trace.question + _pictures(trace.images)), title="Question", title_align="left"))
-    for prompt in trace.prompts or ():
-        _print_prompt(prompt)
+    _print_task(trace)
     made = trace.provenance
     for number, step in enumerate(trace.steps):
         title = f"Step {number} · {step.speaker}"
@@ -33,10 +34,40 @@ def print_trace(trace: Trace, mode_name: str) -> None:
         else:
             live = made and number >= len(trace.steps) - made.live_steps
             _print_step(step, title + ("" if not made else " · live" if live else " · replayed"), "dim")
-    say(f"Final answer: {trace.final_answer or f'none ({trace.termination})'}")
-    say(f"Right answer: {trace.reference_answer or '(none given)'}")
+    _print_answers(trace)
     if made:
         _print_evidence(made)
+
+
+def print_run(found: GradedRun, mode_names: Mapping[str, str]) -> None:
+    """A run of any other DATA, which has no evidence, and may have no label."""
+    run, trace = found.run, found.trace
+    say(f"Run {run.id}: {run.system} on {run.benchmark}, task {run.task_id}", "bold")
+    say(f"{len(run.steps)} steps, from {found.file}" + (f", by {found.model}" if found.model else ""))
+    say(f"Verdict: {found.verdict} ({found.reason})", "bold")
+    if trace:
+        mode = f"{trace.mode} {mode_names.get(trace.mode, '')}" if trace.mode else "none"
+        by = f"   labelled by: {', '.join(found.labelled_by)}" if found.labelled_by else ""
+        say(f"who: {trace.who}   when: step {trace.when}   mode: {mode}{by}", "bold red")
+    if not found.has_content:
+        say("It was recorded without its messages. To read them, have the instrumentation capture content.", "yellow")
+    _print_task(run)
+    for number, step in enumerate(run.steps):
+        blamed = trace is not None and number == trace.when
+        mark = (" · INJECTED" if found.injected else " · THE ERROR") * blamed
+        _print_step(step, f"Step {number} · {step.speaker}{mark}", "red" if blamed else "dim")
+    _print_answers(run)
+
+
+def _print_task(run: Run) -> None:
+    OUT.print(Panel(plain(run.question + _pictures(run.images)), title="Question", title_align="left"))
+    for prompt in run.prompts or ():
+        _print_prompt(prompt)
+
+
+def _print_answers(run: Run) -> None:
+    say(f"Final answer: {run.final_answer or f'none ({run.termination})'}")
+    say(f"Right answer: {run.reference_answer or '(none given)'}")
 
 
 def _print_prompt(prompt: SpeakerPrompt) -> None:

@@ -1,13 +1,13 @@
 """`profile`: have a model label a run's natural failures, and write them up as a profile for each source."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
 
 import yaml
 
 from ...audit.judging.failure_labels import FailureLabel, label_failure, profile_from
-from ...audit.judging.runner import JudgeRunner
+from ...audit.judging.runner import Jobs, JudgeRunner
 from ...core.errors import InputError, unknown
 from ...core.files import write_atomically
 from ...core.settings_files import read_yaml
@@ -29,12 +29,7 @@ def write_profiles(
     if source and source not in plan.goal.sources:
         raise InputError(f"--source: {unknown('source', source, plan.goal.sources)}")
     failures = {name: seeds for name, seeds in natural_failures(dataset).items() if source in (None, name)}
-    if to and len(failures) > 1:
-        raise InputError(
-            f"--to names one file, and there are several sources. Add --source, one of {', '.join(failures)}."
-        )
-    if to and to.exists() and not _is_labelled_profile(to):
-        raise InputError(f"{to} is not a profile that this command wrote. Give --to a new file.")
+    check_destination(to, failures)
     runner = JudgeRunner(store, plan.recipe["budget_usd"], budget_option="budget_usd")
     with runner.locked(dataset.out, "OUT"):
         labeller = Model(choose_model(model, plan.recipe), store, runner.budget)
@@ -43,8 +38,31 @@ def write_profiles(
             path = to or dataset.out / "profiles" / f"{name.replace('/', '-')}.yaml"
             profile = profile_from(labels, len(seeds[:limit]), labeller.settings.label) if labels else None
             if profile:
-                write_atomically(path, yaml.safe_dump(profile.model_dump(exclude_none=True), sort_keys=False).encode())
+                save_profile(profile, path)
             yield name, profile, path
+
+
+def check_destination(to: Path | None, sources: Collection[str]) -> None:
+    if to and len(sources) > 1:
+        raise InputError(
+            f"--to names one file, and there are several sources. Add --source, one of {', '.join(sources)}."
+        )
+    if to and to.exists() and not _is_labelled_profile(to):
+        raise InputError(f"{to} is not a profile that this command wrote. Give --to a new file.")
+
+
+def save_profile(profile: Profile, path: Path) -> None:
+    try:
+        write_atomically(path, yaml.safe_dump(profile.model_dump(exclude_none=True), sort_keys=False).encode())
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give --to another file.") from None
+
+
+def run_to_the_end(runner: JudgeRunner, jobs: Jobs, concurrency: int) -> None:
+    """Raises unless all were done, since a profile from only some of the failures would pass for one from all."""
+    runner.run(jobs, concurrency)
+    if error := runner.stopped or next(iter(runner.unavailable.values()), None):
+        raise error
 
 
 def _label_all(
@@ -56,10 +74,7 @@ def _label_all(
         (task, run), scope = read_failure(dataset, seed), Scope("profile", seed.id, "judge", seed.id)
         labels.append(label_failure(task, run, labeller, plan.taxonomy, scope))
 
-    runner.run({seed.id: partial(job, seed) for seed in seeds}, plan.recipe["concurrency"])
-    # A profile from only some of the failures would pass for one from all.
-    if error := runner.stopped or next(iter(runner.unavailable.values()), None):
-        raise error
+    run_to_the_end(runner, {seed.id: partial(job, seed) for seed in seeds}, plan.recipe["concurrency"])
     return [label for label in labels if label]
 
 

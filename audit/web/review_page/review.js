@@ -188,7 +188,8 @@ function drawTrace() {
   document.body.dataset.stage = reveal ? "revealed" : "blind";
   document.body.classList.toggle("modeless", !trace.has_mode);
   reveal ? drawReveal() : choose({});
-  point(reveal ? reveal.label.when : -1);
+  if (review.labelling) drawFinding();
+  point(reveal ? reveal.label.when : (now.pick.when ?? -1));
   $(".comparison :is(ins, del)")?.scrollIntoView({ block: "nearest" });
 }
 
@@ -249,6 +250,7 @@ function nextMode(by) {
 
 async function savePick() {
   if ($("#save").disabled) return notify(now.pick.when === null ? "Pick a step first, with x." : "Pick a mode first, with m.");
+  if (review.labelling) return saveFinding({ finding: "error", ...now.pick });
   const state = now;
   const answer = await save("pick", { ...state.pick });
   if (!answer || state !== now || state.reveal) return;
@@ -269,6 +271,26 @@ async function save(what, body) {
     drawProgress();
   }
   return answer;
+}
+
+// Labelling a log, which has nothing to reveal
+
+function drawFinding() {
+  const { trace, saved } = now;
+  const verdict = trace.verdict === "failed" ? "This run failed" : "Its verdict is unknown: it may have passed";
+  const mine = { error: "the step and mode below", no_step: "it failed, at no one step", passed: "it passed" }[saved?.finding];
+  $("#verdict").replaceChildren(make("b", verdict), make("span", `${trace.file}: ${trace.reason}.`), mine ? make("span", `You saved: ${mine}.`) : "");
+  all("#findings button").forEach((node, n) => (node.ariaPressed = saved?.finding === ["no_step", "passed"][n]));
+  $("#remark").value = saved?.note ?? "";
+}
+
+async function saveFinding(said) {
+  const state = now;
+  const finding = { ...said, note: $("#remark").value };
+  if (!(await save("label", finding)) || state !== now) return;
+  now.saved = finding;
+  drawFinding();
+  next("That was the last one, and all are saved. You can go back and change any of them.");
 }
 
 // The reveal
@@ -340,7 +362,7 @@ function drawProgress() {
   const tick = (slot, n) =>
     Object.assign(button(`.${slot.stage}${first + n === at ? ".here" : ""}`, () => open(first + n)), { title: `Trace ${first + n + 1}` });
   $("#progress").replaceChildren(...review.traces.slice(first, first + 50).map(tick));
-  $("#count").replaceChildren(make("b", `Trace ${at + 1} of ${review.traces.length}`), ` · ${done} done`);
+  $("#count").replaceChildren(make("b", `${review.labelling ? "Run" : "Trace"} ${at + 1} of ${review.traces.length}`), ` · ${done} done`);
 }
 
 async function open(index) {
@@ -355,7 +377,7 @@ async function open(index) {
   const answer = await ask(`traces/${slot.key}`);
   if (!answer || at !== index) return;
   slot.stage = answer.stage;
-  now = { ...answer, pick: { when: null, mode: null } };
+  now = { ...answer, pick: { when: answer.saved?.when ?? null, mode: answer.saved?.mode ?? null } };
   drawProgress();
   drawTrace();
 }
@@ -364,9 +386,13 @@ async function onward() {
   if ($("#onward").disabled) return notify("Rate the error from 1 to 5, and call the label fair or unfair. Or skip it with n.");
   const state = now;
   if (!(await save("rating", state.reveal.rating)) || state !== now) return;
+  next("That was the last one, and all are saved. `warmstart audit` now reports your agreement with the labels.");
+}
+
+function next(farewell) {
   const left = review.traces.flatMap((slot, n) => (slot.stage === "done" ? [] : [n]));
   if (left.length) return open(left.find((n) => n > at) ?? left[0]);
-  notify("That was the last one, and all are saved. `warmstart audit` now reports your agreement with the labels.", true);
+  notify(farewell, true);
 }
 
 // Keys. A button with `data-key` does what its key does.
@@ -394,6 +420,11 @@ const KEYS = {
     i: () => view(all("#trace .cursor img"), $("#trace .cursor img")),
   },
   blind: { x: () => now.cursor >= 0 && choose({ when: now.cursor }), m: () => $("#find-mode").select(), Enter: savePick },
+  labelling: {
+    o: () => saveFinding({ finding: "no_step" }),
+    s: () => saveFinding({ finding: "passed" }),
+    c: () => $("#remark").focus(),
+  },
   revealed: {
     ...Object.fromEntries([1, 2, 3, 4, 5].map((plausibility) => [plausibility, () => rate({ plausibility })])),
     f: () => rate({ fair: true }),
@@ -405,6 +436,7 @@ const KEYS = {
   },
   "find-mode": { ArrowDown: () => nextMode(1), ArrowUp: () => nextMode(-1), Enter: leave, Escape: leave },
   note: { Enter: leave, Escape: leave },
+  remark: { Enter: leave, Escape: leave },
   viewer: {
     ArrowLeft: () => turn(-1),
     ArrowRight: () => turn(1),
@@ -415,7 +447,7 @@ const KEYS = {
 
 function keys() {
   if ($("#viewer").open) return KEYS.viewer;
-  return { ...KEYS.none, ...(now && { ...KEYS.trace, ...KEYS[document.body.dataset.stage] }) };
+  return { ...KEYS.none, ...(now && { ...KEYS.trace, ...KEYS[document.body.dataset.stage], ...(review.labelling && KEYS.labelling) }) };
 }
 
 document.addEventListener("keydown", (event) => {
@@ -443,6 +475,7 @@ if (localStorage.theme) document.documentElement.dataset.theme = localStorage.th
 
 review = await ask("traces");
 if (review) {
+  document.body.classList.toggle("labels", Boolean(review.labelling));
   $("#who-reviews").textContent = visible(`${review.dataset} · ${review.reviewer}`);
   const row = ({ code, name, definition }) =>
     Object.assign(button("", () => choose({ mode: code }), make("code", code), name), { title: visible(definition) });

@@ -47,7 +47,8 @@ def _add_steps(built: RunBuilder, document: Json, folder: Path, opened: set[str]
     tools, system, asked = read_tools(document["agent"].get("tool_definitions")), [], []
     embedded = {each.get("trajectory_id"): each for each in document.get("subagent_trajectories") or []}
     spoke = restated = False
-    for step in document["steps"]:
+    last = max((number for number, step in enumerate(document["steps"]) if step["source"] == "agent"), default=0)
+    for number, step in enumerate(document["steps"]):
         said = _content(step.get("message"), folder, {"agent": "assistant"}.get(step["source"], step["source"]))
         results = (step.get("observation") or {}).get("results") or []
         seen = [_content(result.get("content"), folder, "tool") for result in results]
@@ -66,7 +67,8 @@ def _add_steps(built: RunBuilder, document: Json, folder: Path, opened: set[str]
         # Some writers state the prompt and the task again with a later request.
         elif said.role == "system" and said.text in system:
             restated = True
-        elif not (restated and said.text in asked):
+        # What the system notes after the last reply, no model saw.
+        elif not (restated and said.text in asked) and not (said.role == "system" and number > last):
             seen.insert(0, said)
         for message in seen:
             built.observe(message)

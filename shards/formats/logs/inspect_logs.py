@@ -56,9 +56,8 @@ def _read(log: "EvalLog", sample: "EvalSample") -> GradedRun:
         for event in events
     ]
     # Examples that came with the task are assistant messages too, and are no steps.
-    examples = [number for number, each in enumerate(sample.messages, start=1) if each.source == "input"]
-    if calls and sum(each.role == "assistant" for each in calls[0].given):
-        examples.append(min(len(events[0].input), len(sample.messages)))
+    sent = {each.id for event in events[:1] for each in event.input if each.id}
+    examples = [n for n, each in enumerate(sample.messages, start=1) if each.source == "input" or each.id in sent]
     given = len(_messages(sample.messages[: max(examples, default=0)]))
     built.follow(_messages(sample.messages), calls[0].tools if calls else (), given)
     if not built.steps:  # A solver that calls the model by itself leaves its replies out of the conversation.
