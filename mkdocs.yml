@@ -30,6 +30,7 @@ nav:
       - guides/harbor-tasks.md
       - guides/tool-agents.md
       - guides/audit.md
+      - guides/other-logs.md
       - python.md
       - upgrading.md
   - Explanation:

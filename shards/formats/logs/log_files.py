@@ -74,8 +74,7 @@ def read_log_file(path: Path) -> list[GradedRun]:
                 found += read(clean(document), path)
             else:
                 others.append(document)
-    spans = [*spans_in(others)]
-    return found + ([*read_spans(spans)] if spans else [])
+    return [*found, *read_spans(spans_in(others))]
 
 
 def _values(text: str) -> Iterator[Any]:

@@ -50,7 +50,10 @@ class LogFolder:
         if stepless:
             log.warning(f"{self.path}: left out {stepless} run(s) in which no model replied.")
         if not seen and not faults:
-            raise InputError(f"{self.path} holds no run. The logs that can be read are those of {KNOWN_LOGS}.")
+            raise InputError(
+                f"{self.path} holds no run in which a model replied. The logs that can be read are those of "
+                f"{KNOWN_LOGS}. Spans must include the calls to the model, so instrument its client too."
+            )
 
     def run(self, file: str, at: int, *, reviewed: bool = True) -> GradedRun:
         path = (self.root / file).absolute()

@@ -36,21 +36,35 @@ class Span:
         return next((found for name in names if (found := value_at(self.attributes, name)) not in (None, "", [])), None)
 
 
-def spans_in(value: Any, trace: str | None = None) -> Iterator[Span]:
+def spans_in(document: Any) -> list[Span]:
     """Envelopes differ in how deep the spans lie and in little else, so all of the document is searched."""
+    spans, records = [], []
+    for raw, trace, own in _with_ids(document, None):
+        if (name := first_of(raw, "name", "operationName", "span_name")) and raw.keys() & {*_START}:
+            spans.append(_span(raw, trace, own, str(name)))
+        else:
+            records.append((raw, trace, own))
+    # Some writers send a call's messages as log records, which name their span.
+    by_id = {(span.trace, span.id): span for span in spans}
+    for raw, trace, own in records:
+        if span := by_id.get((trace, own)):
+            span.events.append(_event(raw))
+    return spans
+
+
+def _with_ids(value: Any, trace: str | None) -> Iterator[tuple[Json, str, str]]:
     if isinstance(value, list):
         for each in value:
-            yield from spans_in(each, trace)
+            yield from _with_ids(each, trace)
     elif isinstance(value, dict):
         inner = first_of(value, "context", "spanContext", "_spanContext")
         raw = inner | value if isinstance(inner, dict) else value
         trace = first_of(raw, *_TRACE_ID) or trace
-        name, own = first_of(raw, "name", "operationName", "span_name"), first_of(raw, *_SPAN_ID, "id")
-        if trace and own and name and raw.keys() & {*_START} and "spans" not in raw:
-            yield _span(raw, str(trace), str(own), str(name))
-            yield from spans_in(first_of(raw, "child_spans", "children"), trace)
+        if trace and (own := first_of(raw, *_SPAN_ID, "id")) and "spans" not in raw:
+            yield raw, str(trace), str(own)
+            yield from _with_ids(first_of(raw, "child_spans", "children"), trace)
         else:
-            yield from spans_in([*value.values()], trace)
+            yield from _with_ids([*value.values()], trace)
 
 
 def value_at(attributes: Json, name: str) -> Any:
@@ -72,14 +86,18 @@ def _span(raw: Json, trace: str, own: str, name: str) -> Span:
         raw["status"].get("code", raw["status"].get("status_code")) if isinstance(raw.get("status"), dict) else None
     )
     status = status or first_of(raw, "status_code") or attributes.get("otel.status_code")
-    events = []
-    for event in first_of(raw, "events", "span_events", "logs") or []:
-        fields = _attributes(first_of(event, *_ATTRIBUTES) or event.get("body"), flatten=False)
-        events.append((str(first_of(event, "name", "event_name") or fields.get("event")), fields))
+    events = [*map(_event, first_of(raw, "events", "span_events", "logs") or [])]
     start, duration = _time(first_of(raw, *_START)), raw.get("duration")
     end = _time(first_of(raw, *_END)) or start + (duration if isinstance(duration, int) else 0)
     failed = status == 2 or "error" in str(status).lower() or "error.type" in attributes
     return Span(trace, own, str(parent) if parent else None, name, start, end, failed, attributes, events)
+
+
+def _event(raw: Json) -> tuple[str, Json]:
+    if isinstance(body := raw.get("body"), dict) and body.keys() & {"kvlistValue", "kvlist_value"}:
+        body = _plain(body)
+    fields = _attributes(first_of(raw, *_ATTRIBUTES), flatten=False) | _attributes(body, flatten=False)
+    return str(first_of(raw, "name", "eventName", "event_name") or first_of(fields, "event.name", "event")), fields
 
 
 def _attributes(raw: Any, *, flatten: bool = True) -> Json:

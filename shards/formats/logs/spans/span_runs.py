@@ -23,15 +23,11 @@ from .span_envelopes import Span
 
 
 def read_spans(spans: Iterable[Span]) -> Iterator[GradedRun]:
+    """A trace with no call to a model, such as a health check, is no run."""
     traces: defaultdict[str, dict[str, Span]] = defaultdict(dict)
     for span in spans:
         traces[span.trace][span.id] = span  # An exporter that retries sends a span twice.
-    if not (found := [run for by_id in traces.values() if (run := _SpanTree(by_id).run())]):
-        raise ValueError(
-            "none of its spans is a call to a model. Record the model's client too, by OpenTelemetry's GenAI "
-            "conventions or OpenInference's"
-        )
-    yield from found
+    return filter(None, (_SpanTree(by_id).run() for by_id in traces.values()))
 
 
 class _SpanTree:
