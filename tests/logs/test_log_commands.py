@@ -86,6 +86,13 @@ def test_failures_are_labelled_first_and_a_label_is_then_a_label(logs, tmp_path)
     assert warmstart.load(logs).export("whowhen", tmp_path / "out").count == 1
 
 
+def test_a_judge_is_scored_on_the_labelled_runs(logs, tmp_path, serve):
+    label(logs, "1", when=2, mode="R.2")
+    server = serve(lambda body: "Agent Name: agent\nStep Number: 2\nError Mode: R.2\nReason: The wrong order.")
+    found = warmstart.load(logs / "results.json").evaluate(server.model("judge"), out=tmp_path / "results")
+    assert (found.scores.metrics.composite.shares["when"], len(server.requests)) == (1, 1)
+
+
 def test_labels_may_lie_elsewhere(logs, tmp_path):
     label(logs, "1", notes=tmp_path / "notes", when=2, mode="R.2")
     assert (labels(logs), labels(logs, notes=tmp_path / "notes")) == ({}, {"1": ("agent", 2, "R.2")})

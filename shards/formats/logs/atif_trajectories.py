@@ -49,7 +49,7 @@ def _add_steps(built: RunBuilder, document: Json, folder: Path, opened: set[str]
     spoke = restated = False
     last = max((number for number, step in enumerate(document["steps"]) if step["source"] == "agent"), default=0)
     for number, step in enumerate(document["steps"]):
-        said = _content(step.get("message"), folder, {"agent": "assistant"}.get(step["source"], step["source"]))
+        said = _content(step.get("message"), folder, "assistant" if step["source"] == "agent" else step["source"])
         results = (step.get("observation") or {}).get("results") or []
         seen = [_content(result.get("content"), folder, "tool") for result in results]
         if step["source"] == "agent" and not step.get("is_copied_context"):

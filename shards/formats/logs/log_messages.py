@@ -56,8 +56,9 @@ def read_messages(raw: Any, role: str = "user") -> list[LogMessage]:
     message, results = LogMessage(_ROLES.get(named, "user")), []
     _add(message, first_of(raw, "parts", "contents", "content") or raw.get("refusal"), results)
     older = {"name": raw.get("function_call_name"), "arguments": raw.get("function_call_arguments_json")}
-    for call in raw.get("tool_calls") or filter(None, [raw.get("function_call"), older["name"] and older]):
-        _add_call(message, call.get("tool_call", call), unless_there=True)
+    lone = raw.get("function_call") or (older if older["name"] else None)
+    for call in raw.get("tool_calls") or ([lone] if lone else []):
+        _add_call(message, call.get("tool_call") or call, unless_there=True)
     if message.role == "tool":
         message.call_ids = [first_of(raw, "tool_call_id", "id")]
     return results + ([message] if not results or message.text or message.images or message.calls else [])

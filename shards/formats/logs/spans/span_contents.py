@@ -21,8 +21,8 @@ _ADK = "gcp.vertex.agent"
 def role_of(span: Span) -> SpanRole | None:
     names = ("gen_ai.operation.name", "openinference.span.kind", "llm.request.type", "traceloop.span.kind")
     kinds = [str(span.attributes[name]).lower() for name in names if name in span.attributes]
-    if role := next((_ROLES[kind] for kind in kinds if kind in _ROLES), None):
-        return role
+    if known := [kind for kind in kinds if kind in _ROLES]:
+        return _ROLES[known[0]]
     older = span.get("gen_ai.completion", "gen_ai.output.messages", f"{_ADK}.llm_response")
     return "model" if older and not {*kinds} - {"internal", "client", "unknown"} else None
 
