@@ -10,6 +10,7 @@ import random
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -20,7 +21,7 @@ PASS_RATES = (0, 0.1, 0.3, 0.5, 0.7, 0.85, 0.95)
 HARMLESS = 0.3
 
 
-def uneven(dice: random.Random, mendable: float, **mending: float) -> Odds:
+def uneven(dice: random.Random, mendable: float, **more: Any) -> Odds:
     """A task of 5 to 12 steps, whose risk lies either all along the run or in one step."""
     steps, rate = dice.choice((5, 8, 12)), dice.choice(PASS_RATES)
     harmful = [1 - rate ** (1 / steps)] * steps
@@ -28,13 +29,15 @@ def uneven(dice: random.Random, mendable: float, **mending: float) -> Odds:
         harmful = [0.005] * steps
         harmful[dice.randrange(steps)] = 1 - rate
     harmless = HARMLESS if rate >= 0.3 else 0
-    return Odds([chance / (1 - harmless) for chance in harmful], harmless, mendable, **mending)
+    return Odds([chance / (1 - harmless) for chance in harmful], harmless, mendable, **more)
 
 
 WORLDS = {
     "short": lambda _: Odds([0.12] * 5),
+    "short-verbatim": lambda _: Odds([0.12] * 5, verbatim=True),
     "long": lambda _: Odds([0.02] * 30),
     "mended": partial(uneven, mendable=0.5, mend=0.15, mend_at_end=0.15),
+    "mended-verbatim": partial(uneven, mendable=0.5, mend=0.15, mend_at_end=0.15, verbatim=True),
     "always-mendable": partial(uneven, mendable=1, mend=0.1),
     "often-mended": partial(uneven, mendable=1, mend=0.25),
 }

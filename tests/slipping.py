@@ -42,6 +42,8 @@ class Odds:
     """The chance that a step mends such a slip."""
     mend_at_end: float = 0
     """The same, for a last look before the answer."""
+    verbatim: bool = False
+    """Sound steps are the same word for word in every run, as a small model's are."""
 
 
 def first_unmended(words):
@@ -89,7 +91,8 @@ class World:
     def complete(self, task, ask, scope):
         if (key := (scope.key, ask.key)) not in self._replies:
             self.calls[scope.purpose] += 1
-            text = f"{self._word(self.odds(task), ask.request['said'])} {self.calls.total()}"
+            word = self._word(odds := self.odds(task), ask.request["said"])
+            text = word if odds.verbatim and word == "fine" else f"{word} {self.calls.total()}"
             self._replies[key] = Reply(message={"role": "assistant", "content": text})
         return self._replies[key]
 

@@ -73,7 +73,7 @@ class NaturalAttempt:
         return start.runner.grade(start.task, start.seed.episode or "", job.scope)
 
     def _locate(self, failed: ForkPoint) -> GoodBranch:
-        search = Search(failed, self._job.id)
+        search = Search(failed, self._job.id, checked=self._method.checker is not None)
         own_steps = [facts.step for facts in facts_of(failed.episode, failed.runner.system, failed.task)]
         try:
             good = search.run(may_be_terminal=self._job.may_be_terminal)

@@ -23,21 +23,24 @@ FLUKE = 0.005
 OVERHEAD = 0.5
 """What a rerun costs beside its calls, as a share of a whole run: it starts a sandbox, replays and is graded."""
 LIKELY, TOO_LATE, ON_LAST_STEP = 0.65, 0.14, 0.4
-"""The least chance that a step is the one, and the most that an earlier one is. Less doubt is allowed where the rate is
-low before the step already, and on the last step, since both are what a missed chance to mend looks like."""
+"""The least chance that a step is the one, and the most that an earlier one is. With no checker, less doubt is allowed
+where the rate is low before the step already, and on the last step: both are what a missed chance to mend looks like."""
 
 
 class PassRates:
     """The belief about one failed run of `steps` steps."""
 
-    def __init__(self, steps: int) -> None:
+    def __init__(self, steps: int, *, checked: bool = False) -> None:
+        """`checked`: a checker will read the step, and refuse one that only fails to mend an earlier error."""
         self._curves, self._weights = _grid(steps)
-        self._steps = steps
+        self._steps, self._checked = steps, checked
 
-    def add(self, start: int, *, passed: bool) -> None:
-        rates = self._curves[..., start]
-        weights = self._weights * (rates if passed else 1 - rates)
-        self._weights = weights / weights.sum()
+    def add_failure(self, start: int) -> None:
+        self._weigh(1 - self._curves[..., start])
+
+    def add_pass(self, start: int, parted: int) -> None:
+        """The rerun said what the failed run had said until step `parted`, so it passed in spite of those steps."""
+        self._weigh(self._curves[..., start : parted + 1].min(axis=-1))
 
     def decisive_step(self) -> int | None:
         """The step at which the rate first falls and stays low. None while that is in doubt.
@@ -46,7 +49,8 @@ class PassRates:
         """
         *chances, gradual = self._weights.sum(axis=1)
         step = int(np.argmax(chances))
-        allowed = TOO_LATE * self.rate(step) ** 2 * (ON_LAST_STEP if step == self._steps - 1 else 1)
+        wary = self.rate(step) ** 2 * (ON_LAST_STEP if step == self._steps - 1 else 1)
+        allowed = TOO_LATE * (1 if self._checked else wary)
         return step if chances[step] >= LIKELY and sum(chances[:step]) + gradual <= allowed else None
 
     def points_to_last_step(self) -> bool:
@@ -62,6 +66,10 @@ class PassRates:
         told = _entropy(passing.sum(axis=0)) - chances @ _entropy(passing / np.maximum(chances, 1e-30)[:, None])
         calls = self._steps - np.arange(self._steps)
         return int((told / (calls + OVERHEAD * self._steps)).argmax())
+
+    def _weigh(self, likelihood: np.ndarray) -> None:
+        weights = self._weights * likelihood
+        self._weights = weights / weights.sum()
 
 
 def _entropy(chance: np.ndarray) -> np.ndarray:

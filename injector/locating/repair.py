@@ -14,7 +14,7 @@ from ..outcomes import NEVER_PASSED, Dropped
 from ..prompt_fitting import TooLong
 from ..prompt_images import fitted_content
 from ..prompting import prompt
-from .search import GoodBranch, takes_another_step
+from .search import GoodBranch, parts_at
 
 
 class _Proposal(BaseModel):
@@ -45,7 +45,7 @@ def _repair(failed: ForkPoint, steps: list[int], injector: Model, scope: Scope) 
     if leak := telltale_words(point.step_with(reply), point.steps, point.task.problem.question, wording):
         raise Dropped(NEVER_PASSED, f"the repaired step says {leak!r}.")
     played = point.runner.play(point.task, point.tape(reply), scope.within("repaired", reply.message, purpose="search"))
-    if played.result != "pass" or not takes_another_step(point, played):
+    if played.result != "pass" or parts_at(point, played) != point.t:
         raise Dropped(NEVER_PASSED, f"the run did not pass by a repair of step {point.t}.")
     return GoodBranch(point.t, played), told
 

@@ -34,9 +34,9 @@ class GoodBranch(NamedTuple):
 class Search:
     """The search on one failed run. `failed` is that run, at any step."""
 
-    def __init__(self, failed: ForkPoint, account: str) -> None:
+    def __init__(self, failed: ForkPoint, account: str, *, checked: bool) -> None:
         self._failed, self._account = failed, account
-        self._rates = PassRates(len(failed.steps))
+        self._rates = PassRates(len(failed.steps), checked=checked)
         self._repeats: Counter[int] = Counter()
         self._passed: defaultdict[int, list[GradedEpisode]] = defaultdict(list)
         self._void = 0
@@ -70,9 +70,13 @@ class Search:
         if played.key == self._failed.seed.episode:  # It was chosen because it failed, so it is no sample.
             return
         self.reruns += 1
-        self._rates.add(start, passed=played.result == "pass")
-        if played.result == "pass" and takes_another_step(point, played):
-            self._passed[start].append(played)
+        if played.result != "pass":
+            self._rates.add_failure(start)
+        elif (parted := parts_at(point, played)) is None:
+            self._rates.add_pass(start, start)
+        else:
+            self._rates.add_pass(start, parted)
+            self._passed[parted].append(played)
 
 
 def rerun(point: ForkPoint, repeat: int, account: str) -> GradedEpisode:
@@ -97,8 +101,16 @@ def rerun(point: ForkPoint, repeat: int, account: str) -> GradedEpisode:
     return played
 
 
-def takes_another_step(point: ForkPoint, played: GradedEpisode) -> bool:
-    return words_of(steps_of(played.episode, point.runner.system)[point.t]) != words_of(point.original)
+def parts_at(point: ForkPoint, played: GradedEpisode) -> int | None:
+    """The first step from `t` on in which another run says something else. None if the runs part in another way."""
+    own, other = point.steps, steps_of(played.episode, point.runner.system)
+    pairs = list(enumerate(zip(own, other, strict=False)))[point.t :]
+    for t, (old, new) in pairs:
+        if words_of(old) != words_of(new):
+            return t
+        if old.observation != new.observation:  # A live tool answered otherwise, which is no step of the agent's.
+            break
+    return None
 
 
 def _written_anew(point: ForkPoint) -> list[int]:

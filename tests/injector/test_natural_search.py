@@ -20,7 +20,7 @@ def believed(steps, rate_at):
     rates, dice = PassRates(steps), random.Random(0)
     for _ in range(150):
         start = rates.next_start()
-        rates.add(start, passed=dice.random() < rate_at(start))
+        rates.add_pass(start, start) if dice.random() < rate_at(start) else rates.add_failure(start)
     return rates.decisive_step()
 
 
@@ -60,6 +60,16 @@ def test_a_slip_that_can_be_mended_until_the_end_is_blamed_and_not_the_last_chan
 
 def test_a_rate_that_sinks_all_along_blames_no_step():
     assert believed(12, lambda start: 0.9 * (1 - start / 12)) is None
+
+
+def test_reruns_that_pass_after_the_same_steps_clear_those_steps():
+    rates = PassRates(4)
+    for _ in range(4):
+        rates.add_pass(0, 2)
+        rates.add_failure(0)
+    for _ in range(4):
+        rates.add_failure(3)
+    assert rates.decisive_step() == 2
 
 
 def test_a_task_that_never_passes_is_searched_once_and_briefly():
