@@ -164,3 +164,60 @@ def test_verdicts(case, grade):
     name, row, reference, *answers = case
     wanted = {text: result for result, texts in zip(("pass", "error", "fail"), answers, strict=True) for text in texts}
     assert {text: grade(name, reference, text, row=row) for text in wanted} == wanted
+
+
+RIGHT = [
+    ("number", "20.24", "20.24 (n = 40)", "r = 20.24, p = 0.03", "20.24 at x = 3", "20.24 apples ≈ 6 kg"),
+    ("number", "5", "f(5) = 0", "5^2 = 25"),
+    ("number", "838478.3", "$838.48 billion", "about 840,000", "0.84 Mio."),
+    ("number", "-3", "($3B)", "(3 USD)", "3 degrees colder", "It contracted by 3%", "moins 3"),
+    ("number", "255", "0xFF"),
+    ("number", "1999", "'99"),
+    ("number", "2048", "2 KiB"),
+    ("number", "20", "2 decades"),
+    ("number", "24", "2 doz."),
+    ("number", "0", "All 40 are fine"),
+    ("number", "12", "Hay doce en las 5 cajas"),
+    ("math", r"\frac{3}{2}", "$4^{3/2}=8$"),
+    ("math", "6+9i", "Real part 6, imaginary part 9."),
+    ("exact", "Los Angeles CA Metropolitan Statistical Area", "Los Angeles, CA MSA", "LA metro area"),
+    ("exact", "Mount Everest", "Everest, Nepal", "Everest (Himalayas)"),
+    ("exact", "How to Win Friends and Influence People", "Carnegie's classic, How to Win Friends…"),
+    ("exact", "John F. Kennedy", "President Kennedy"),
+    ("exact", "World War II", "WW2"),
+    ("exact", "Vienna", "Die Antwort lautet Wien."),
+    ("exact", "Gaddafi", "Qaddafi"),
+    ("exact", "mice", "A mouse"),
+    ("exact", "gold", "Au"),
+    ("exact", "Spain", "ES"),
+    ("exact", "No clear trend", "Up and down", "Volatile"),
+    ("exact", "2024-01-05", "5 de enero de 2024", "Friday, January 5"),
+    ("exact", "12:00", "noon"),
+    ("exact", "1:30:00", "90 minutes"),
+    ("gaia", "nicosia (cyp), 3 - 0", "Nicosia, Cyprus; 3–0", "Nicosia, Cyprus, 3-0"),
+    ("gaia", "Paris, Rome", "Paris, France; Rome, Italy"),
+    ("gaia", "Awards, edition #8 (2017)", "Awards, 8th"),
+    ("gaia", "0, 1", "0    549\n1    342\nName: count, dtype: int64", "| 0 |\n|---|\n| 1 |"),
+    ("choice", "B", "Second option, better than A", "Anything but A"),
+    ("dabench", "@m[34.65]", "@m[34.65 (n=715)]", "With outliers: @m[32.2]. Without, as asked, it is 34.65."),
+]
+NOT_RIGHT = [
+    ("choice", "B", "Anything but B", "Discard B", "Nicht B", "Consider option B.", "Answer: B\nI misread. It's C."),
+    ("number", "42", "7 (n = 42)", "Double 42", "Error on line 42", "Answer: 42\nOn checking, the total is 37."),
+    ("math", "27", r"\boxed{27} is what you'd get naively; the true value is 216."),
+    ("dabench", "@m[34.65]", "It is not @m[34.65]", "@m[34.65]\nSorry, I misread. It's 32.2."),
+]
+WRONG = [
+    ("number", "-50", "50", "The sum is 50.", "50 km", "Answer: 50\n\nI paired the terms."),
+    ("number", "399", "Using λ = 300 nm:\n\n**E ≈ 239 kJ/mol**", "about 300", "4.31 (n = 40)"),
+    ("choice", "B", "I think it's C.", "Die Antwort ist C.", "So (C)"),
+    ("exact", "Leonardo da Vinci", "Michelangelo (1504)"),
+    ("gaia", "4, 6", "Answer:\n| n |\n|---|\n| 8 |\n| 6 |", "0    8\n1    6\nName: n, dtype: int64"),
+]
+"""Each row is a grader, a reference and replies."""
+
+
+@pytest.mark.parametrize(("rows", "barred"), [(RIGHT, ["fail"]), (NOT_RIGHT, ["pass"]), (WRONG, ["pass", "error"])])
+def test_asides_glosses_and_other_spellings(rows, barred, grade):
+    cases = [(name, reference, each) for name, reference, *replies in rows for each in replies]
+    assert [case for case in cases if grade(*case) in barred] == []

@@ -11,7 +11,7 @@ from .markup import boxes, normal, unmarked
 
 RETRACTION = re.compile(
     r"\b(?:wait|actually|correction|oops|scratch that|on (?:second thoughts?|reflection)"
-    r"|i meant?|my mistake|i was wrong"
+    r"|i meant?|my mistake|i was wrong|i mis(?:read|counted|calculated)"
     r"|made an? (?:mistake|error)|(?:that|this)(?: is|'s| was) (?:wrong|incorrect|not right)|reconsider\w*)\b"
     r"|(?<![\w-])no[,:!] |\bno \\boxed|\b(?:edit|update):",
     re.IGNORECASE,
@@ -45,6 +45,10 @@ _REASON = re.compile(
 _FENCE = re.compile(r"^ *(```|~~~)[\w+-]* *\n(.*?)\n? *\1", re.DOTALL | re.MULTILINE)
 _ITEM = r" *(?:[-*•+]|\d+[.)]) +\S.*"
 _ITEMS = re.compile(rf"{_ITEM}(?:\n+{_ITEM})+")
+COLUMN = re.compile(r"\|[^|\n]*\|\n\|[-: ]+\|((?:\n\|[^|\n]*\|\.?$)+)", re.MULTILINE)
+"""A table of one column."""
+SERIES = re.compile(r"(0 {2,}\S.*(?:\n\d+ {2,}\S.*){0,999})\n(?:Name: .*, )?dtype: \w+\.?")
+"""As pandas prints one."""
 _TALK = re.compile(
     r"\b(?:is|are|was|were|be|has|have|had|gives?|gets?|got|equals|shows?|can|will|would|seems?|does|did|you|we|it)\b"
     r"|^(?:I|We|It|There|Here|Let|So|That|This)\b['\s,]|\b[a-z]{3,}ed (?:to|by|in|up|from|the|with)\b"
@@ -146,7 +150,7 @@ def _forms(reply: str, start: int) -> list[Form]:
     own_line, start, tail = "\n" in tail[:begin] or reply[start - 1 : start] in "\n", start + begin, tail[begin:]
     if fence := _FENCE.match(tail):
         return [Form(fence[2].strip(), start + fence.end())]
-    if listed := _ITEMS.match(tail):
+    if listed := _ITEMS.match(tail) or COLUMN.match(tail) or SERIES.match(tail):
         return [Form(listed[0], start + listed.end())]
     line = tail.partition("\n")[0]
     if display := re.match(r"\$\$\s*\n.*?\$\$|\\\[\s*\n.*?\\\]", tail, re.DOTALL):
@@ -232,7 +236,7 @@ def implied_claims(reply: str) -> list[Claim]:
     reply = without_asides(reply)
     fences = list(_FENCE.finditer(reply))
     lists = [*_ITEMS.finditer(reply), *re.finditer(r"(?m)^ *(?:array\()?\[[^\]\n]*\n[^\]]{0,9999}\].*", reply)]
-    lists = [each for each in lists if not _lies_in(each, fences)]
+    lists = [each for each in (*COLUMN.finditer(reply), *SERIES.finditer(reply), *lists) if not _lies_in(each, fences)]
     lines = [line for line in re.finditer(r"(?m)^ *(.*\w.*)$", reply) if not _lies_in(line, fences + lists)]
     found = [Claim(fence.start(), [Form(fence[2].strip(), fence.end())]) for fence in fences[-1:] if _is_data(fence)]
     found += [Claim(each.start(), [Form(each[0], each.end())]) for each in lists[-1:] if not is_prose(each[0])]

@@ -30,6 +30,11 @@ _PICKS = re.compile(
     r"|\b(?:matches|corresponds to|which is|that is|it is|it's) (?:option|choice|\()",
     re.IGNORECASE,
 )
+_INTRODUCES = re.compile(
+    r"(?:^|:|\b(?:is|it's|be|ist|est|(?<!no )es|so|thus|therefore|hence|think|say|get|gives|definitely|clearly)\b)"
+    r"\W*(?:(?:option|choice|letter)\W+)?[A-Z]\b(?![ '][a-z])",
+    re.IGNORECASE,
+)
 
 
 class Options:
@@ -61,7 +66,9 @@ class Options:
             return self._verdict({letter} | others, text)
         standing = [clause for clause in _clauses(text) if not _dismisses(clause)]
         picked = {each for clause in standing if _PICKS.search(clause) for each in self._letters(clause)}
-        if not picked and len(sentences(text)) == 1 and not _dismisses(text) and len(bare(text)) < 9:
+        short = len(sentences(text)) == 1 and not _dismisses(text) and len(bare(text)) < 9
+        # Words that are not known here may reject the letter that follows them: "Anything but B".
+        if not picked and short and (_INTRODUCES.search(text) or self._quoted(re.sub(r"\(\w\)", "", text))):
             picked = {
                 "".join(found).upper()
                 for found in _LETTER.findall(text)

@@ -17,7 +17,7 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORDS = {word: n for n, word in enumerate(f"{_UNITS} {_TEENS}".split())}
 _WORDS |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)}
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-_SCALES |= {"lakh": 10**5, "crore": 10**7}
+_SCALES |= {"lakh": 10**5, "crore": 10**7, "doz": 12}
 _LETTERS = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9, "cents": Fraction(1, 100)}
 _ORDINALS = {
     word: n
@@ -37,6 +37,7 @@ _NO_UNIT = re.compile("and|or|is|was|are|as|the|to|of|for|from|with|by|at|on|so|
 _UNIT = re.compile(r" ?(° ?[cf]\b|°|[a-zμωå]+(?:/[a-z]+)?)")
 _UNREAD = re.compile(
     r"[\d)] ?(?:[*^+×÷!·/]|[x-] )[ *]?[\d({-]|\d[-x]\d|sqrt|\bpi\b|\d[:_]\d|\d\.\(|\bpoint\b|^[ivxlc]{2,}$|\d[a-z]+\d"
+    r"|\dx[a-f]+\b"
     r"|\d (?:in|out of|times|plus|minus|over|divided by|to the|and a) \w|\d[-!^](?: |$)|\b[a-z]+\(-?\d|\d ?\^"
     rf"|\d ?(?:{units.KNOWN}|['\"]),? ?(?:and )?\d|\d'\d"
     r"|\b(?:half|halves|(?:third|quarter|fourth|fifth|sixth|eighth|tenth|hundredth)s?|squared|cubed|root|factorial"
@@ -50,11 +51,19 @@ _ADJACENT = re.compile(r"\d(?:[^\sa-z\d]+| +-?| [^\sa-z\d(]+ )\d")
 _BOUND = re.compile(
     r"\b(?:at (?:least|most)|(?:more|less|fewer|greater|smaller|larger) than|up to|between|or (?:more|less|so|fewer))\b"
     r"|\b(?:over|under|above) [$-]?\d|[<>≤≥]|\d\+|\d(?![kmbgsljh]|e[-+]\d)[a-z]\b|\?"
+    r"|\b(?:but|except|far from|double|triple|twice|exceeds?|nicht|pas|no es|(?:at|on) (?:row|line|step)) [$-]?\d"
 )
 _DOWN = re.compile(
     r"\b(?:loss|lose|lost|decreas|declin|drop|below|down|fell|fall|less|fewer|lower|short|deficit|debt|owe|reduc|negativ"
-    r"|releas|left|west|south|bc|behind|shr[aiu]nk)|- \d|\(\$?[\d.,]+%?\)"
+    r"|releas|left|west|south|bc|behind|shr[aiu]nk)|- \d|\([$€£]?\d[^()]{0,20}\)"
 )
+_ROUGHLY = re.compile(
+    r"(?:\b(?:about|around|roughly|approx\w*|nearly|almost|some|circa)|≈) ?\D?([\d,]{1,30}0)\b(?!\.\d)"
+)
+_ASIDE = re.compile(r"\d[^=≈]{0,80}(?:[(,;] ?| (?:at|for|when|with|where|if) )[a-z][\w-]* ?[=≈]")
+"""As in "0.13 (p = 0.03)", where the last figure is not the result."""
+_CONTEXT = re.compile(r"\b(?:the|all|among|across|las|los|les|den) \d[\d,]*\b")
+"""As in "all 40 are fine": what was counted among, and not the count."""
 _SHARE = re.compile(r"%|\b(?:per ?cent|rates?\b|ratio|share|proportion|probabilit|fraction|chance|accuracy)", re.I)
 _FOREIGN = re.compile(r"\d{1,3}(?:[. ]\d{3})+(?:,\d+)?|\d+,\d+")
 
@@ -194,6 +203,12 @@ def _any_reading(given: Number, wanted: Number, compare: Compare) -> Verdict:
     return best(compare(one, other) for one in given.readings() for other in wanted.readings())
 
 
+def _has_words(line: str) -> bool:
+    """Other than units, and those that only announce a value."""
+    idle = rf"{units.KNOWN}|{_NO_UNIT.pattern}|mol|final|answer|result|sum|total|value"
+    return any(not re.fullmatch(idle, word) for word in re.findall("[a-z]{3,}", line))
+
+
 def _other_readings(text: str, given: list[Number], wanted: Number, question: str | None) -> Iterator[Number]:
     """What it would be with a decimal comma, a sign given in words, a percent sign left out, or in another unit."""
     grouped = re.findall(rf"-?[$€£]?(?:{_FOREIGN.pattern})(?: ?%|e-?\d+)?", text)
@@ -206,9 +221,22 @@ def _other_readings(text: str, given: list[Number], wanted: Number, question: st
     if re.search(r"\b(?:none|nothing|nil)\b|\bno \w", text):
         yield Number(Fraction(0))
     of_share = question is None or _SHARE.search(question) or wanted.percent
+    # Any word beside an amount may give its sign: "3 degrees colder".
+    worded = [line for line in text.split("\n") if wanted.value < 0 and _has_words(line)]
+    yield from (number.times(-1) for line in worded for number in numbers_in(line))
+    for digits in (each.replace(",", "") for each in _ROUGHLY.findall(text)):
+        if 2 * abs(int(digits) - abs(wanted.value)) <= 10 ** (len(digits) - len(digits.rstrip("0") or "0")):
+            yield wanted
+    # A table may count in thousands or in millions, and then its figures are small.
+    scaled = abs(wanted.value) < 10**6 or re.search("(?i)thousand|illion|000s", question or "")
+    down = _DOWN.search(text)
     for number in given:
-        if _DOWN.search(text) or (number.value < 0 and _DOWN.search((question or "").casefold())):
+        if down or (number.value < 0 and _DOWN.search((question or "").casefold())):
             yield number.times(-1)
+        if number.scale and scaled:
+            yield from (number.readings()[-1].times(Fraction(1, 1000**power)) for power in (1, 2, 3))
+        if wanted.step == 1 and 1900 <= wanted.value < 2100 and number.value == wanted.value % 100 > 9:
+            yield wanted  # A year without its century.
         if not number.percent and 0 < abs(wanted.value) < 1 and not wanted.percent:
             yield number.times(Fraction(1, 100))
         # Unless a share was asked for, 1/10 is not 10. But 0.6975 is not 69.75 by chance.
@@ -225,7 +253,9 @@ def _converted(number: Number, wanted: Number) -> Iterator[Number]:
         yield wanted if near else Number(value)
     # A word that is not known may be a scale or have a prefix, and a known unit may be squared or be a rate.
     factors = [10**power for power in (2, 3, 4, 5, 6, 7, 9, 10, 12)] + [60, 3600] * ("/" in number.unit)
-    yield from (Number(number.value * Fraction(factor) ** sign) for factor in factors for sign in (1, -1))
+    # "1.2 Mio." is rounded, but "2 apples" is no guess at 213.
+    amount = number if number.step < 1 else Number(number.value)
+    yield from (amount.times(Fraction(factor) ** sign) for factor in factors for sign in (1, -1))
 
 
 def mentions_number(text: str, wanted: Number, compare: Compare = equal, question: str | None = None) -> bool:
@@ -250,6 +280,8 @@ def result_of(text: str) -> str:
     """What follows the last sign of equality, if the text is one calculation."""
     if "\n" in text.strip("$\\[] \n") or re.search(r"(?:[a-z]{2}|, |;).*=", plain(text).partition("=")[2][:500]):
         return text
+    if _ASIDE.search(plain(text)):
+        return text
     return re.split(r"(?<![<>!])=|≈|\\approx", text)[-1]
 
 
@@ -268,9 +300,10 @@ def same_number(answer: str, wanted: Number, compare: Compare = equal, question:
     foreign = wanted.unit and any(each.unit and not units.convertible(each.unit, wanted.unit) for each in given)
     unsure = (
         foreign
+        or not numbers_in(_CONTEXT.sub("", plain(text)))
         or _may_combine(text, wanted)
         or mentions_number(text, wanted, compare, question)
-        or ((left := only_number(answer.removesuffix(text)[:-1])) and compare(left, wanted).result != "fail")
+        or mentions_number(answer.removesuffix(text), wanted, compare, question)  # f(5) = 0 may answer 5.
     )
     return doubtful(answer, _show(wanted)) if unsure else differs(text.strip(), _show(wanted))
 

@@ -34,7 +34,11 @@ HEDGE = re.compile(
     r"|possib(?:le answers?|ilit(?:y|ies))|equally|depend(?:s|ing) on|toss-up|unless)\b|(?:^|\n)\W*or\b|~~",
     re.IGNORECASE,
 )
-_OFFERS = re.compile(r"\b(?:if|or|also|could|might|may|would|but|otherwise|however|though|else|too)\b", re.IGNORECASE)
+_OFFERS = re.compile(
+    r"\b(?:if|or|also|could|might|may|would|should|but|otherwise|however|though|else|too|instead"
+    r"|it's|(?:it|value|result|total) is)\b",
+    re.IGNORECASE,
+)
 _DENIES = re.compile(r"\b(?:wrong|incorrect|tempting|naive|mistaken?|doubt)\b", re.IGNORECASE)
 
 

@@ -6,7 +6,8 @@ from fractions import Fraction
 
 _KINDS: list[dict[str, float]] = [
     {"s|secs?|seconds?": 1, "mins?|minutes?": 60, "h|hrs?|hours?": 3600, "days?": 86400, "weeks?": 604800},
-    {"days?": 1, "weeks?": 7, "months?": 365 / 12, "yrs?|years?": 365},
+    {"days?": 1, "weeks?": 7, "months?": 365 / 12, "yrs?|years?": 365, "decades?": 3652.5, "century|centuries": 36525},
+    {"bits?": 1 / 8, "bytes?": 1, "ki?b": 2**10, "mi?b": 2**20, "gi?b": 2**30, "ti?b": 2**40},
     {
         "m|met(?:er|re)s?": 1,
         "km|kilomet(?:er|re)s?": 1e3,

@@ -6,9 +6,10 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from itertools import pairwise
 
 from ..verdict import PASS, Verdict, best, differs, doubtful, every
-from .claims import is_prose
+from .claims import COLUMN, SERIES, is_prose
 from .markup import unmarked
 from .numbers import Compare, Number, equal, is_unread, mentions_number, numbers_in, only_number, result_of, same_number
 from .readings import Reader
@@ -21,7 +22,6 @@ _SCALAR = re.compile(r"\b(?:(?:np|numpy|pd)\.(?!array)\w+|Timestamp|Decimal)\(([
 _ARRAY = re.compile(
     r"(?:\w+ *= *)?(?:[\w.]*(?:array|Index|tensor|keys|values)\()?(\[.*\])(?:,\s*\w+=[^()]*)?\)?\.?", re.S
 )
-_COLUMN = re.compile(r"\|[^|\n]*\|\n\|[-: ]+\|\n((?:\|[^|\n]*\|\.?\n)+)")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
 
@@ -46,6 +46,8 @@ def _has_same_figures(answer: str, reference: str, *, among_others: bool = False
     if not re.search(rf"\d ?[-/:+] ?\d|\d\.\d+\.|\d ?[ap]\.?m\b|\d\+|\b(?:{'|'.join(_MONTHS)})", tidy(reference)):
         return False
     given, wanted = _figures(answer), _figures(reference)
+    if not among_others and given.total() > 1 and given < wanted:
+        return True  # The year may be left out, or the month be in another language.
     return bool(wanted) and (wanted <= given if among_others or wanted.total() > 2 else wanted == given)
 
 
@@ -76,7 +78,10 @@ def same_value(answer: str, reference: str, compare: Compare = equal, question: 
         len(bare(reference)) < 3 or (len(bare(answer)) > 1 and set(bare(answer)) & set(bare(reference)))
     )
     same_amount = same_amount and (mentions_number(answer, amounts[0], compare) or is_unread(answer))
-    return doubtful(answer, reference) if same_amount or _has_same_figures(answer, reference) else verdict
+    # "noon" and "90 minutes" cannot be compared with 12:00 and 1:30:00.
+    in_words = reference[:1].isdigit() and len(bare(reference)) < 4 and not re.search(r"\d", answer)
+    other_kind = in_words or (re.fullmatch(r"\d+(?::\d\d)+", reference) and re.search(r"\d ?[hms]", answer))
+    return doubtful(answer, reference) if same_amount or other_kind or _has_same_figures(answer, reference) else verdict
 
 
 def mentions_value(text: str, reference: str, compare: Compare = equal, question: str | None = None) -> bool:
@@ -100,8 +105,10 @@ def items(text: str) -> list[str]:
         if text.startswith(("[", "(", "{")) and isinstance(value := ast.literal_eval(text), list | tuple | set):
             return [str(item).strip() for item in value]
     text = text.removeprefix("[").removesuffix(".").removesuffix("]")
-    if column := _COLUMN.fullmatch(f"{text}\n"):
-        return [line.strip("| ") for line in column[1].splitlines()]
+    if column := COLUMN.fullmatch(text):
+        return [line.strip("| ") for line in column[1].strip().splitlines()]
+    if series := SERIES.fullmatch(text):
+        return [line.split(maxsplit=1)[1].strip() for line in series[1].split("\n")]
     bullets = re.findall(r"^ *(?:[-*•+]|\d+[.)]) +(.*)", text, re.MULTILINE)
     if len(bullets) == len([line for line in text.split("\n") if line.strip()]) > 1:
         return [each.strip().strip("'\"") for each in bullets]
@@ -121,7 +128,12 @@ def same_items(given: list[str], wanted: list[str], compare: Compare = equal, *,
     # Commas inside names and numbers, "and", or words around the list all change the count of items.
     said, meant = bare(" ; ".join(given)), bare(" ; ".join(wanted))
     regrouped = sorted("".join(word for word in said if word != "and")) == sorted("".join(meant))
-    if len(given) != len(wanted) and regrouped:
+    glossed = len(given) > len(wanted) and any(
+        "(" in each and same_value(f"{one} ({other})", each, compare).result != "fail" and other not in wanted
+        for each in wanted[:20]
+        for one, other in pairwise(given[:20])
+    )
+    if len(given) != len(wanted) and (regrouped or glossed):
         return doubtful(given, wanted)
     if in_other_script("".join(given)) and not in_other_script("".join(wanted)):
         return doubtful(given, wanted)
@@ -191,6 +203,12 @@ def list_reader(reference: str, compare: Compare = equal, *, ordered: bool = Fal
     def whole(text: str) -> Verdict:
         verdict = same_items(items(text), wanted, compare, ordered=ordered)
         lines = text.strip().split("\n")
+        if verdict.result == "fail" and (COLUMN.fullmatch(text) or SERIES.fullmatch(text)):
+            # The heading or the index may be a part of the answer.
+            return doubtful(text, reference) if mentions_items(text, wanted, compare) else verdict
+        # Between semicolons, a comma may only add a gloss: "Nicosia, Cyprus; 3-0".
+        if verdict.result == "fail" and ";" in text and same_items(text.split(";"), wanted, compare).result != "fail":
+            return doubtful(text, reference)
         if verdict.result == "fail" and len(lines) > 1 and not re.match(r"[-*•+\[]|\d", lines[0]):
             # The first line may be a heading, and the last a remark.
             parts = (items("\n".join(part)) for part in (lines[1:], lines[:-1]))

@@ -22,6 +22,7 @@ _DECLINES = re.compile(
     re.IGNORECASE,
 )
 _TRUTH = {"true": True, "yes": True, "y": True, "false": False, "no": False, "n": False}
+_CODE = re.compile(r"(?:[A-Z][a-z]?\d?){1,4}")
 _SMALL = ("a", "an", "the")
 _LINKS = ("of", "and", "in", "to", "for", "on", "de")
 _NUMERALS = [
@@ -38,7 +39,9 @@ _ALIKE = [
     for words in (
         r"increas\w*|up(?:wards?)?|ris(?:e|es|ing)|rose|grow\w*|positive\w*|higher|more|greater|larger|direct\w*",
         r"decreas\w*|down(?:wards?)?|fall\w*|fell|declin\w*|drop\w*|negative\w*|lower|less|fewer|smaller|inverse\w*",
-        r"no|non|not|none|neither|flat|stable|steady|constant|fluctuat\w*|mixed|negligible|un(?:clear|changed|\w*related)",
+        r"no|non|not|none|neither|flat|stable|steady|constant|fluctuat\w*|mixed|negligible|un(?:clear|changed|\w*related)"
+        r"|inconsistent|volatile|erratic|irregular|variable",
+        r"all|total|overall|combined",
         r"females?|wom[ae]n|f",
         r"males?|m[ae]n|m",
         r"poor\w*|bad|weak\w*|low",
@@ -81,7 +84,9 @@ def _unaccented(text: str) -> str:
 
 def bare(text: str) -> list[str]:
     """Only the words, without accents, punctuation or articles."""
-    letters = re.sub(r"(?<=\d),(?=\d{3})|(?<=[a-z])(?:'s\b|[.'])|\\\W", "", _unaccented(tidy(text)))
+    letters = re.sub(
+        r"(?<=\d)(?:,(?=\d{3})|(?:st|nd|rd|th)\b)|(?<=[a-z])(?:'s\b|[.'])|\\\W", "", _unaccented(tidy(text))
+    )
     words = re.findall(r"(?<!\w)-?\d+(?:\.\d+)?|[^\W_]+", letters.replace("&", " and "))
     return [word for word in words if word not in _SMALL] or words
 
@@ -116,11 +121,19 @@ def _is_alike(one: str, other: str) -> bool:
     """One word in two spellings or two forms."""
     if _abbreviates(one, other) or (one.isalpha() and len(one) > 4 and one[:5] == other[:5]):
         return True
+    if one.isalpha() and len(one) > 5 and {one, one[1:]} & {other, other[1:]}:
+        return True  # Names are transliterated: Gaddafi and Qaddafi.
+    if (
+        one.isalpha()
+        and len({word[0] + re.sub("[aeiou]", "", word[1:]).replace("c", "s") for word in (one, other)}) < 2
+    ):
+        return True  # Some words inflect by their vowels: mouse and mice.
     return one.isalpha() and one[0] == other[0] and SequenceMatcher(None, one[:99], other[:99]).ratio() >= 0.75
 
 
 def _sense(words: list[str]) -> set[int]:
-    return {number for number, alike in enumerate(_ALIKE) if alike.search(" ".join(words))}
+    found = {number for number, alike in enumerate(_ALIKE) if alike.search(" ".join(words))}
+    return found | {2} if {0, 1} <= found else found  # Both up and down is neither.
 
 
 def _may_mean(given: list[str], wanted: list[str]) -> bool:
@@ -129,9 +142,11 @@ def _may_mean(given: list[str], wanted: list[str]) -> bool:
     if one == other or not (given and wanted):
         return True
     for few, many in ((given, wanted), (wanted, given)):
-        if all(any(_is_alike(word, each) for each in many) for word in few if word not in _LINKS):
-            return True
         initials = "".join(word[0] for word in many if word not in _LINKS)
+        # Initials may stand for some of the words: "Los Angeles MSA", "WW2".
+        rest = [word for word in few if not (len(letters := word.rstrip("0123456789")) > 1 and letters in initials)]
+        if all(any(_is_alike(word, each) for each in many) for word in rest if word not in _LINKS):
+            return True
         if len(initials) > 1 and any(initials in (word, word[:-1]) or word == initials[:-1] for word in few):
             return len(few) == 1 or len(initials) > 2
     notations = [
@@ -167,6 +182,13 @@ def _has_other_figures(given: list[str], wanted: list[str]) -> bool:
     return figures[0] != figures[1]
 
 
+def _may_be_code(text: str, name: str) -> bool:
+    """A symbol such as Au need share no letter with its name, but a code in capitals, such as ES or AAPL, does."""
+    if len(name) < 4 or _CODE.fullmatch(name) or not _CODE.fullmatch(text):
+        return False
+    return not text.isupper() or bool(set(text) & set(name.upper()))
+
+
 def same_text(answer: str, reference: str) -> Verdict:
     """Fails only a name or a phrase that has words of its own, and lacks words of the reference."""
     if tidy(answer.replace(", ", " ")) == tidy(reference.replace(", ", " ")):
@@ -177,15 +199,19 @@ def same_text(answer: str, reference: str) -> Verdict:
     if _has_other_figures(given, wanted):
         return differs(answer, reference)
     names = [re.fullmatch(r"(?:[A-Z][a-z.]* ){1,2}([A-Z][a-z]+)\.?", unmarked(each)) for each in (answer, reference)]
+    heads = [bare(re.split(r",| \(| - ", unmarked(each))[0]) for each in (answer, reference)]
     doubts = (
+        heads[0] != given and "," not in reference and _may_mean(*heads),  # a name and a gloss
+        _may_be_code(unmarked(answer).rstrip("."), reference),
+        len(given) > len(wanted) + 1 and answer.endswith(".") and re.search(r" [a-z]{3,} ", answer),  # a sentence
         is_prose(answer) or len(given) > 2 * len(wanted) + 4,
         len(given) > len(wanted) + 1 and re.match(r"(?:[Tt]he|[Aa]n?) [a-z]+ ", answer),  # a description
         _scripts(unmarked(answer)) - {"DEGREE"} != _scripts(unmarked(reference)) - {"DEGREE"}
         and in_other_script(answer + reference),
-        re.search(r"\\[a-zA-Z]|[{}<>]|%[0-9A-F]{2}", unmarked(answer)),  # markup that is not known here
+        re.search(r"\\[a-zA-Z]|[{}<>]|%[0-9A-F]{2}|\w\.\.\.", unmarked(answer)),  # unknown markup, or a cut
         NEGATION.search(answer) and not set(given) - {"not"} <= set(wanted),
         declines(answer) and declines(reference),
-        names[0] and names[1] and names[0][1] == names[1][1] and not _sense(wanted),  # Bill for William
+        names[0] and names[1] and names[0][1] == names[1][1] and not _sense(wanted[:1]),  # Bill for William
         _may_mean(given, wanted),
     )
     return doubtful(answer, reference) if any(doubts) else differs(answer, reference)

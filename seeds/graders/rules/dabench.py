@@ -70,11 +70,12 @@ def _reply(reply: str, wanted: dict[str, list[str]]) -> Verdict:
     verdicts = {name: _values(given[name], values) for name, values in wanted.items() if name in given}
     for name, verdict in verdicts.items():
         if verdict.result == "fail":
-            amended = RETRACTION.search(after) and mentions_items(after, items(wanted[name][-1]), _CLOSE)
+            amended = after.strip() and mentions_items(after, items(wanted[name][-1]), _CLOSE)
             return doubtful(reply, dict(wanted)) if amended else verdict
     if missing := [name for name in wanted if name not in given]:
         return _without(missing, reply, wanted)
-    wavers = HEDGE.search(after) or RETRACTION.search(after) or HEDGE.search(reply.partition("@")[0].split("\n")[-1])
+    lead = reply.partition("@")[0].split("\n")[-1]
+    wavers = HEDGE.search(after) or RETRACTION.search(after) or HEDGE.search(lead) or re.search(r"\bnot\W*$", lead)
     return doubtful(reply, dict(wanted)) if wavers else every(verdicts.values())
 
 

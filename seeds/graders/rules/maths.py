@@ -104,8 +104,10 @@ class _Formula:
             return doubtful(text, self._reference)
         if every(verdicts) is PASS:
             return PASS
-        loose = wordy or (self._number and not is_unread(result_of(text)) and re.search(r"\d[, ]\d", text))
-        if any(verdict.result != "fail" for verdict in verdicts) or (loose and self.mentions(text)):
+        # A number may be meant anywhere in an equation, as the exponent is in 4^{3/2}=8.
+        loose = wordy or (self._number and not is_unread(result_of(text)) and re.search(r"\d[, ]\d|=", text))
+        in_parts = wordy and not self._number and len(pieces) > 1  # "Real part 6, imaginary part 9"
+        if in_parts or any(verdict.result != "fail" for verdict in verdicts) or (loose and self.mentions(text)):
             return doubtful(text, self._reference)
         return differs(text, self._reference)
 
