@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..audit.checks.compared_runs import read_against
 from ..audit.examine import Audit, examine
 from ..audit.web.report import report
 from ..core.errors import InputError, log, unless_stopped
@@ -19,9 +20,14 @@ def audit_data(
     budget_usd: float | None,
     concurrency: int,
     max_traces: int | None,
+    against: Path | None = None,
+    against_as: str | None = None,
 ) -> Audit:
     if not judge and (judge, budget_usd, max_traces) != (None, None, None):
         raise InputError("--budget-usd and --max-traces limit a judge. Name one with --judge MODEL, or leave them out.")
+    if against_as is not None and not against:
+        raise InputError("--against-as names the system of the runs in --against. Give both, or leave it out.")
+    baseline = read_against(against, against_as) if against else None
     notes, stopped = out or corpus.root / NOTES, None
     try:
         notes.mkdir(parents=True, exist_ok=True)
@@ -31,9 +37,16 @@ def audit_data(
             raise InputError(f"Cannot write to {notes}: {error.strerror}. Give --out another folder.") from None
     if judge:
         _, stopped = rate_plausibility(
-            corpus, notes, judge, budget_usd=budget_usd, concurrency=concurrency, max_traces=max_traces
+            corpus,
+            notes,
+            judge,
+            budget_usd=budget_usd,
+            concurrency=concurrency,
+            max_traces=max_traces,
+            against=baseline,
         )
-    found, outlines = examine(corpus, notes)
+    found, outlines = examine(corpus, notes, baseline)
+    # A further check goes here, ahead of the page: `found.with_reasons(FitReason(...))` also changes the verdict.
     page = report(corpus, found, outlines).encode()
     try:
         write_atomically(path := notes / "report.html", page)

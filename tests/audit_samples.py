@@ -4,6 +4,11 @@ import json
 import random
 from itertools import accumulate
 
+from export_samples import step, trace
+from warmstart.audit.checks.compared_runs import ComparedRun
+from warmstart.audit.checks.origin_probe import tell_apart
+from warmstart.shards.schema import Checks
+
 WORDS = [
     a + b + c for a in "bdfgklmnprstvz" for b in ("a", "e", "i", "o", "u", "ou") for c in ("", *"lnrstk", "ma", "ti")
 ]
@@ -43,3 +48,41 @@ def release(folder, made):
     lines = [each if isinstance(each, str) else json.dumps(each) for each in made]
     (folder / "data" / "text.jsonl").write_text("\n".join(lines) + "\n")
     return folder
+
+
+def failures(count, *, injected, seed=0, tell=(), when=None, steps=5, words=20, differ=(), copies=1, **changes):
+    """Traces of one origin. `tell` has phrases, and one of them is added to the labelled step.
+
+    `differ` names what else shows in the words: the `source` (each origin has its own), the `task`, or the `position`.
+    """
+    draw, origin = random.Random(f"{seed}/{injected}"), "injected" if injected else "natural"
+
+    def text(task, t):
+        said = draw.choices(WORDS, cum_weights=_ZIPF, k=draw.randint(words // 2, words * 3 // 2))
+        marks = [{"source": origin, "task": f"{origin}{task}", "position": f"at{t}"}[name] for name in differ]
+        return " ".join([*marks, *(word + draw.choice([*marks, "", ""]) for word in said)])
+
+    for n in range(count):
+        task, at = n // copies, draw.randrange(steps) if when is None else when
+        texts = [text(task, t) + f" {draw.choice(tell or [''])}" * (t == at) for t in range(steps)]
+        made = [step("agent", t, tool=None).model_copy(update={"text": said}) for t, said in enumerate(texts)]
+        names = {"id": f"{origin}-{seed}-{n}", "task_id": f"{origin}-{task}", "question": f"Task {task}, {origin}"}
+        yield as_origin(trace(made, at, **names | changes), origin)
+
+
+def as_origin(made, origin):
+    """A natural trace is as one that no checker read."""
+    if origin == "injected":
+        return made
+    lacks = dict.fromkeys(["forge", "candidates", "error", "wrong_answer", "injector_model", "checker_model"])
+    provenance = made.provenance.model_copy(update=lacks | {"origin": origin, "checks": Checks(checked=False)})
+    return made.model_copy(update={"provenance": provenance, "mode": None})
+
+
+def probed(count, seed, *, tell=(), when=(None, None), labels=True, natural=None, **both):
+    """`tell_apart` on `count` injected traces, and as many natural ones unless `natural` says."""
+    ours = failures(count, injected=True, seed=seed, tell=tell, when=when[0], **both)
+    theirs = failures(natural or count, injected=False, seed=seed, when=when[1], **both)
+    ours = [ComparedRun.of(each, None, injected=True) for each in ours]
+    theirs = [ComparedRun.of(each, None, injected=False) for each in theirs]
+    return tell_apart(ours, theirs if labels else [each._replace(when=None) for each in theirs])

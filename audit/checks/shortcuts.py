@@ -13,6 +13,7 @@ from ...shards.schema import Trace
 
 FOLDS = 5
 MIN_TRACES, MIN_TASKS = 20, 10
+TOO_FEW = f"it takes {MIN_TRACES} traces from {MIN_TASKS} tasks"
 RESAMPLES = 1000
 
 NAMES = {
@@ -23,6 +24,9 @@ NAMES = {
     "text_probe": "Text probe",
     "commonest_speaker": "Commonest speaker",
 }
+
+GAP_NAMES = NAMES | {"owned_up": "A later step owns up"}
+"""Of all that is compared between injected and natural failures."""
 
 H = TypeVar("H", bound=Hashable)
 
@@ -61,6 +65,11 @@ class HitRate(Record):
     @property
     def beats_chance(self) -> bool:
         return self.low > self.chance + 1e-9
+
+    @property
+    def lift(self) -> float:
+        """How much it closes of the gap from chance to always being right."""
+        return (self.share - self.chance) / (1 - self.chance) if self.chance < 1 else 0
 
 
 def guesses(outlines: Sequence[TraceOutline]) -> dict[str, list[int | None]]:

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from ...core.migrations import StoredFormat, adding
 from ...core.records import Record, digest
 from ...core.store import Store
 
 SCALE = range(1, 6)
 IMPLAUSIBLE = 2
 """This rating and those below it."""
+
+MIN_PAIRS = 20
+"""With fewer, a judge that guesses often scores above 0.7."""
 
 _LATEST = digest("latest")
 
@@ -32,6 +36,19 @@ class RatedFailure(Record):
     detail: str = ""
 
 
+class JudgedPair(Record):
+    """What the judge made of an injected failure beside a natural one."""
+
+    injected: str
+    natural: str
+    """Their ids."""
+    spotted: tuple[bool, bool] | None = None
+    """Whether it picked the injected one when that came first, and when it came second."""
+    reason: str = ""
+    fault: Literal["unreadable", "errored"] | None = None
+    detail: str = ""
+
+
 class Ratings(Record):
     """The spread of a judge's plausibility ratings."""
 
@@ -42,7 +59,7 @@ class Ratings(Record):
 
 
 class BlindTest(Record):
-    """How often a judge told the injected step from the original, without knowing which was which."""
+    """How often a judge picked out the injected one of two, without knowing which was which."""
 
     pairs: int
     share: float
@@ -56,18 +73,30 @@ class BlindTest(Record):
 class Plausibility(Record):
     """A part that is None is not checkable: the data has nothing for it, or the judge gave no answer."""
 
+    stored_format = StoredFormat(adding(like_with_like=None, pairs=[]))
+
     labelled: Literal["model-labelled"] = "model-labelled"
     judge: str
     injected: Ratings | None
     natural: Ratings | None
     blind: BlindTest | None
+    """The injected step against the original, which was right. So it measures wrongness as well as style."""
+    like_with_like: BlindTest | None
+    """An injected error against a natural one."""
     unreadable: int
     errored: int
     unjudged: int
-    """Failures that were to be judged when the run stopped."""
+    """Failures and pairs that were to be judged when the run stopped."""
     dollars: float | None
     """All that this judge has cost here, over reruns. None if its price is unknown."""
     traces: list[RatedFailure]
+    pairs: list[JudgedPair]
+
+    @property
+    def tell_apart(self) -> float | None:
+        """From 0.5 to 1, as the text probe's is."""
+        test = self.like_with_like
+        return max(test.share, 0.5) if test and test.pairs >= MIN_PAIRS else None
 
     @property
     def implausible(self) -> dict[str, str]:
@@ -87,22 +116,26 @@ def read_plausibility(notes: Path) -> Plausibility | None:
 
 def save_plausibility(notes: Path, found: Plausibility) -> None:
     """A judge that rated nothing does not displace the last one."""
-    if found.injected or found.natural or not read_plausibility(notes):
+    if found.injected or found.natural or found.like_with_like or not read_plausibility(notes):
         store_in(notes).put("summaries", _LATEST, found)
 
 
-def summarise(judge: str, traces: Sequence[RatedFailure], unjudged: int, dollars: float | None) -> Plausibility:
-    faults = Counter(each.fault for each in traces)
+def summarise(
+    judge: str, traces: Sequence[RatedFailure], unjudged: int, dollars: float | None, pairs: Sequence[JudgedPair] = ()
+) -> Plausibility:
+    faults = Counter(each.fault for each in (*traces, *pairs))
     return Plausibility(
         judge=judge,
         injected=_ratings([each.rating for each in traces if each.rating and each.injected]),
         natural=_ratings([each.rating for each in traces if each.rating and not each.injected]),
         blind=_blind([each.spotted for each in traces if each.spotted]),
+        like_with_like=_blind([each.spotted for each in pairs if each.spotted]),
         unreadable=faults["unreadable"],
         errored=faults["errored"],
         unjudged=unjudged,
         dollars=dollars,
         traces=list(traces),
+        pairs=list(pairs),
     )
 
 

@@ -16,15 +16,19 @@ from ...injector.outcomes import KEPT, OUTCOMES
 from ...injector.step_facts import position
 from ...shards.corpus import Corpus
 from ...shards.formats.helpers import encoded
+from ..checks.baseline import CHARACTERS, SPREADS, STEPS
 from ..checks.integrity import CHECKS
-from ..checks.shortcuts import NAMES, TraceOutline
+from ..checks.origin_probe import ALIKE
+from ..checks.shortcuts import GAP_NAMES, TOO_FEW, TraceOutline
 from ..control_characters import visible
-from ..examine import TOO_FEW, Audit, Suspect
+from ..examine import Audit, Suspect
 
-KINDS = {"warmstart": "A warmstart run", "whowhen-pro": "A Who&When Pro release", "whowhen": "Who&When logs"}
-STEPS = {1: "1–2", 3: "3–4", 5: "5–6", 7: "7–10", 11: "11–20", 21: "21–50", 51: "51+"}
-CHARACTERS = {0: "<30", 30: "30+", 100: "100+", 300: "300+", 1000: "1k+", 3000: "3k+", 10_000: "10k+"}
-"""The bins of two plots, by where each starts."""
+KINDS = {
+    "warmstart": "A warmstart run",
+    "whowhen-pro": "A Who&When Pro release",
+    "whowhen": "Who&When logs",
+    "logs": "Labelled logs",
+}
 EXCERPT = 600
 
 
@@ -37,6 +41,9 @@ def report(corpus: Corpus, found: Audit, outlines: Sequence[TraceOutline]) -> st
         lstrip_blocks=True,
     )
     pages.filters |= {"n": "{:,}".format, "pct": "{:.0%}".format, "at": "{:.2%}".format, "shorten": shorten}
+    # Every second piece was in backticks.
+    pages.filters["pieces"] = lambda text: text.split("`")
+    pages.filters["of"] = lambda key, shares: shares[key]
     expected: Counter[int] = Counter()
     for steps, count in Counter(len(each.speakers) for each in outlines).items():
         for step in range(steps):
@@ -55,11 +62,13 @@ def report(corpus: Corpus, found: Audit, outlines: Sequence[TraceOutline]) -> st
         labelled=_shares([*CHARACTERS], (each.lengths[each.when] for each in outlines)),
         others=_shares([*CHARACTERS], others),
         suspects=[_shown(corpus, found, suspect) for suspect in found.suspects],
+        ALIKE=ALIKE,
         CHARACTERS=CHARACTERS,
         CHECKS=CHECKS,
         KEPT=KEPT,
-        NAMES=NAMES,
+        NAMES=GAP_NAMES,
         OUTCOMES=OUTCOMES,
+        SPREADS=SPREADS,
         STEPS=STEPS,
         TOO_FEW=TOO_FEW,
     )

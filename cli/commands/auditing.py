@@ -14,16 +14,24 @@ _JUDGE = "A model to rate plausibility: a LiteLLM id, or a YAML file with its se
 def audit(
     data: Data,
     out: Annotated[Path | None, typer.Option(help="For the report, ratings and reviews. Default: DATA/audit.")] = None,
+    against: Annotated[
+        Path | None, typer.Option(metavar="DATA", help="Natural failures of the same system, as a baseline.")
+    ] = None,
+    against_as: Annotated[
+        str | None, typer.Option(metavar="SYSTEM", help="The system that they are of, if they give it another name.")
+    ] = None,
     fail_above: Annotated[
         float | None, typer.Option(help="Exit 1 if a shortcut finds the step in more than this share, from 0 to 1.")
     ] = None,
     judge: Annotated[str | None, typer.Option(metavar="MODEL", help=_JUDGE)] = None,
     budget_usd: Annotated[float | None, typer.Option(help="The most that judging may cost, over reruns.")] = None,
     concurrency: Annotated[int, typer.Option(min=1, help="The judge's calls in flight.")] = 8,
-    max_traces: Annotated[int | None, typer.Option(min=1, help="Have the judge rate only this many.")] = None,
+    max_traces: Annotated[
+        int | None, typer.Option(min=1, help="Have the judge rate only this many, and as many pairs.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check a dataset's labels, measure the shortcuts to them, and write a report. It needs no model."""
+    """Say whether a dataset is fit to publish, from its labels and the shortcuts to them. It needs no model."""
     if fail_above is not None and not 0 <= fail_above <= 1:
         raise InputError(f"--fail-above is {fail_above:g}. Give a share from 0 to 1, such as 0.6 for 60%.")
     from ...audit.examine import Audit, objection
@@ -37,7 +45,8 @@ def audit(
             say(f"\nReport: {found.report}", console=ERR if as_json else OUT)
 
     limits = {"budget_usd": budget_usd, "concurrency": concurrency, "max_traces": max_traces}
-    found = run_and_print(lambda: api.Data(data).audit(out=out, judge=judge, **limits), show)
+    baseline = {"against": against, "against_as": against_as}
+    found = run_and_print(lambda: api.Data(data).audit(out=out, judge=judge, **baseline, **limits), show)
     if fail_above is not None and (why := objection(found, fail_above)):
         raise WarmstartError(f"--fail-above {fail_above:g}: {why}")
     unprobed = [name for name, own in found.systems.items() if "text_probe" not in own.intervals]

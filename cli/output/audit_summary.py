@@ -24,10 +24,14 @@ def print_flags(flags: list[Flag], verb: str) -> None:
 
 def print_audit(found: "Audit") -> None:
     # Here, so that `export` does not wait for scikit-learn.
-    from ...audit.checks.shortcuts import NAMES
-    from ...audit.examine import TOO_FEW
+    from ...audit.checks.shortcuts import NAMES, TOO_FEW
 
-    say(f"{found.verdict}\n", {"good": "bold green", "unsure": "bold yellow", "bad": "bold red"}[found.tone])
+    say(found.verdict, {"good": "bold green", "unsure": "bold yellow", "bad": "bold red"}[found.tone])
+    for each in found.fit_reasons:
+        say(f"- {each.reason}")
+        say(f"  What to do: {each.what_to_do}", "dim")
+    _print_baseline(found)
+    say()
     results = [
         (
             CHECKS[name][0],
@@ -60,11 +64,12 @@ def print_audit(found: "Audit") -> None:
         say(f"\nPlausibility, model-labelled by {judged.judge}", "bold")
         for name, rated in (("Injected steps", judged.injected), ("Natural failures", judged.natural)):
             say(f"{name}: " + (f"{rated.mean:.1f} of 5, over {rated.rated:,}" if rated else "not checkable"))
-        if blind := judged.blind:
-            span = "{:.0%} to {:.0%}".format(*blind.interval)
-            say(f"Told from the original, blind: {blind.share:.0%} of {blind.pairs:,} pairs ({span}; chance is 50%)")
-        else:
-            say("Told from the original, blind: not checkable")
+        for name, blind in (("a natural error", judged.like_with_like), ("the original", judged.blind)):
+            if blind:
+                span = "{:.0%} to {:.0%}".format(*blind.interval)
+                say(f"Told from {name}, blind: {blind.share:.0%} of {blind.pairs:,} pairs ({span}; chance is 50%)")
+            else:
+                say(f"Told from {name}, blind: not checkable")
         say(f"Unreadable replies: {judged.unreadable}. Errors: {judged.errored}. Not yet judged: {judged.unjudged}.")
     if people := found.agreement:
         say(f"\nReviews of {people.traces:,} trace(s)", "bold")
@@ -88,6 +93,38 @@ def print_audit(found: "Audit") -> None:
     if found.flags:
         say()
         print_flags(found.flags, "Flagged")
+
+
+def _print_baseline(found: "Audit") -> None:
+    from ...audit.checks.baseline import SPREADS
+    from ...audit.checks.shortcuts import GAP_NAMES
+
+    if found.against:
+        say("\n" + "\n".join(found.against))
+    for system, own in found.baseline.items():
+        if not (told := own.tell_apart):
+            continue
+        say(f"\n{system}: {own.injected:,} injected against {own.natural:,} natural failure(s)", "bold")
+        if told.score and told.interval:
+            span = "{:.2f} to {:.2f}".format(*told.interval)
+            say(f"Tell apart, by the words of their {told.reads}: {told.score:.2f} ({span}; 0.5 is alike)")
+        else:
+            say(f"Tell apart: {told.not_checkable}.")
+        rows = [
+            (GAP_NAMES[name], f"{gap.injected.share:.1%}", f"{gap.natural.share:.1%}", gap.easier)
+            for name, gap in own.shortcuts.items()
+        ]
+        if rows:
+            OUT.print(table(["Shortcut", ">Injected", ">Natural", "Easier if injected"], rows))
+        apart = (
+            f"{SPREADS[name].lower()} {each.distance:.0%}{' (differ)' * each.differs}"
+            for name, each in own.spreads.items()
+        )
+        say(f"How far apart they lie: {', '.join(apart)}")
+    owned = found.owned_up
+    counts = (("injected", owned.injected, owned.injected_traces), ("natural", owned.natural, owned.natural_traces))
+    if said := [f"{count:,} of {traces:,} {origin}" for origin, count, traces in counts if traces]:
+        say(f"\nA later step owns up in {' and '.join(said)} trace(s).")
 
 
 def _or_dash(value: float | None, form: str) -> str:

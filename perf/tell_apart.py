@@ -1,0 +1,33 @@
+"""`tell_apart` on made-up traces, with a tell and with none, over random seeds: python perf/tell_apart.py [SEEDS]"""
+
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from audit_samples import probed
+
+ALL = {"differ": ["source", "task", "position"], "when": (1, 4)}
+WORLDS = {
+    "nothing else differs": {},
+    "steps of 150 words": {"words": 150},
+    "three traces a task": {"differ": ["task"], "copies": 3},
+    "another source": {"differ": ["source"]},
+    "other positions": {"differ": ["position"], "when": (1, 4)},
+    "all three differ": ALL,
+    "all three, no labels": ALL | {"labels": False},
+}
+
+
+def main(seeds: int) -> None:
+    print(f"{'World':24}{'Tasks of each':>14}{'Tell: lowest':>14}{'null':>6}{'None: highest':>15}{'null':>6}")
+    for name, world in WORLDS.items():
+        for tasks in (10, 20, 50):
+            line = f"{name:24}{tasks:14}"
+            for tell, worst, width in ((["hmm"], min, 14), ([], max, 15)):
+                scores = [probed(tasks * world.get("copies", 1), n, tell=tell, **world).score for n in range(seeds)]
+                line += f"{worst(filter(None, scores), default=float('nan')):{width}.2f}{scores.count(None):6}"
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 30)
