@@ -13,7 +13,7 @@ from ..shards.funnel import Funnel
 from ..shards.schema import Trace
 from .checks.baseline import Comparison, compare
 from .checks.compared_runs import LEFT_OUT, AgainstRuns, ComparedRun, by_origin, spelling
-from .checks.fitness import Fitness, FitReason, about_baseline, about_judge, about_rows, fitness
+from .checks.fitness import Fitness, FitReason, about_baseline, about_judge, about_rows, fitness, working
 from .checks.flags import FlagFinder
 from .checks.integrity import CheckCount, Flag
 from .checks.origin_probe import ALIKE
@@ -247,9 +247,8 @@ def _finding(whole: ShortcutScores, systems: dict[str, ShortcutScores], compared
     gaps = [(system, name, gap) for system, own in compared.items() for name, gap in own.shortcuts.items()]
     if sure := [each for each in gaps if each[2].easier == "surely"]:
         system, name, gap = max(sure, key=lambda each: each[2].injected.lift - each[2].natural.lift)
-        how = "a later step owns up" if name == "owned_up" else f"the {NAMES[name].lower()} is right"
         shares = f"{gap.injected.share:.0%} of {system}'s injected traces (natural: {gap.natural.share:.0%})"
-        return f"A shortcut gives labels away: {how} in {shares}"
+        return f"A shortcut gives labels away: {working(name)} in {shares}"
     if (score := _tell_apart(compared)) and score > ALIKE:
         return f"Injected errors can be told from natural ones by their words ({score:.2f})"
     if whole.traces and not compared:

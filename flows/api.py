@@ -77,21 +77,29 @@ class Data:
         self,
         *,
         out: Path | str | None = None,
+        against: "Data | Path | str | None" = None,
+        against_as: str | None = None,
         judge: "ModelName | None" = None,
         budget_usd: float | None = None,
         concurrency: int = 8,
         max_traces: int | None = None,
     ) -> "Audit":
-        """Check the labels, measure the shortcuts to them, and write a report to `out`, by default `<path>/audit`.
+        """Say whether the data is fit to publish, and write a report to `out`, by default `<path>/audit`.
 
-        It needs no model. With a `judge`, that model also rates how plausible the errors are.
+        `against` holds natural failures of the same system, as a baseline. If they give that system another name,
+        `against_as` is ours. It needs no model. With a `judge`, that model also rates how plausible the errors are.
         """
+        from ..audit.checks.compared_runs import read_against
         from .audit_data import audit_data
 
         _check_limits(budget_usd, concurrency=concurrency, max_traces=max_traces)
         corpus = Corpus(self.path, self.notes or _path(out))
+        other = against if against is None or isinstance(against, Data) else Data(against)
+        if other is None and against_as is not None:
+            raise InputError("--against-as names the system of the runs in --against. Give both, or leave it out.")
+        baseline = None if other is None else read_against(other.path, other.notes, against_as)
         return audit_data(
-            corpus, _path(out), judge, budget_usd=budget_usd, concurrency=concurrency, max_traces=max_traces
+            corpus, _path(out), judge, baseline, budget_usd=budget_usd, concurrency=concurrency, max_traces=max_traces
         )
 
     def evaluate(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..audit.checks.compared_runs import read_against
+from ..audit.checks.compared_runs import AgainstRuns
 from ..audit.examine import Audit, examine
 from ..audit.web.report import report
 from ..core.errors import InputError, log, unless_stopped
@@ -16,18 +16,14 @@ def audit_data(
     corpus: Corpus,
     out: Path | None,
     judge: ModelName | None,
+    against: AgainstRuns | None = None,
     *,
     budget_usd: float | None,
     concurrency: int,
     max_traces: int | None,
-    against: Path | None = None,
-    against_as: str | None = None,
 ) -> Audit:
     if not judge and (judge, budget_usd, max_traces) != (None, None, None):
         raise InputError("--budget-usd and --max-traces limit a judge. Name one with --judge MODEL, or leave them out.")
-    if against_as is not None and not against:
-        raise InputError("--against-as names the system of the runs in --against. Give both, or leave it out.")
-    baseline = read_against(against, against_as) if against else None
     notes, stopped = out or corpus.root / NOTES, None
     try:
         notes.mkdir(parents=True, exist_ok=True)
@@ -43,9 +39,9 @@ def audit_data(
             budget_usd=budget_usd,
             concurrency=concurrency,
             max_traces=max_traces,
-            against=baseline,
+            against=against,
         )
-    found, outlines = examine(corpus, notes, baseline)
+    found, outlines = examine(corpus, notes, against)
     # A further check goes here, ahead of the page: `found.with_reasons(FitReason(...))` also changes the verdict.
     page = report(corpus, found, outlines).encode()
     try:

@@ -67,7 +67,7 @@ def failures(count, *, injected, seed=0, tell=(), when=None, steps=5, words=20, 
         texts = [text(task, t) + f" {draw.choice(tell or [''])}" * (t == at) for t in range(steps)]
         made = [step("agent", t, tool=None).model_copy(update={"text": said}) for t, said in enumerate(texts)]
         names = {"id": f"{origin}-{seed}-{n}", "task_id": f"{origin}-{task}", "question": f"Task {task}, {origin}"}
-        yield as_origin(trace(made, at, **names | changes), origin)
+        yield as_origin(trace(made, at, **names), origin).model_copy(update=changes)
 
 
 def as_origin(made, origin):

@@ -7,9 +7,10 @@ from math import hypot
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from ...core.records import Record, digest
-from ...core.text import joined
+from ...core.text import Json, joined
 from ...injector.step_facts import position
 from .compared_runs import ComparedRun
 from .origin_probe import TellApart, tell_apart
@@ -18,6 +19,8 @@ from .text_probe import probe
 
 STRONG = 0.25
 """A shortcut matters when its lift is this much greater on injected errors than on natural ones."""
+OFTEN_OWNED = 0.1
+"""The same for owning up, which never happens by chance."""
 MARGIN = 1.4
 """Several shortcuts are tried, so 95% intervals are widened by this much before a gap is called sure."""
 
@@ -47,6 +50,12 @@ class SpreadPair(Record):
     differs: bool
     """Whether fewer than 1 in 100 shuffles of the origins give such a distance."""
 
+    def fullest(self, count: int) -> list[str]:
+        """At most that many bins, in their order, and no empty one."""
+        sizes = Counter({name: share + self.natural[name] for name, share in self.injected.items()})
+        kept = dict((+sizes).most_common(count))
+        return [name for name in sizes if name in kept]
+
 
 class Comparison(Record):
     """What one system's injected failures were compared with, and what was found."""
@@ -54,17 +63,20 @@ class Comparison(Record):
     injected: int
     natural: int
     natural_labelled: int
+    owned_up: int
+    """The injected traces in which a later step owns up."""
     tell_apart: TellApart | None = None
-    shortcuts: dict[str, ShortcutGap] = {}
+    shortcuts: dict[str, ShortcutGap] = Field(default_factory=dict)
     """The keys are those of the audit's `shortcuts`, and `owned_up`."""
-    spreads: dict[str, SpreadPair] = {}
+    spreads: dict[str, SpreadPair] = Field(default_factory=dict)
     not_checkable: str | None = None
     """Why the shortcuts to the step could not be compared."""
 
 
 def compare(injected: Sequence[ComparedRun], natural: Sequence[ComparedRun]) -> Comparison:
     labelled = [each for each in natural if each.when is not None]
-    counts = {"injected": len(injected), "natural": len(natural), "natural_labelled": len(labelled)}
+    counts: Json = {"injected": len(injected), "natural": len(natural), "natural_labelled": len(labelled)}
+    counts["owned_up"] = sum(bool(each.admission) for each in injected)
     if not natural:
         return Comparison(**counts, not_checkable="there is no baseline of natural failures")
     gaps, why_not = {}, None
@@ -77,7 +89,7 @@ def compare(injected: Sequence[ComparedRun], natural: Sequence[ComparedRun]) -> 
     else:
         why_not = "its natural failures have no labels"
     if labelled:
-        gaps["owned_up"] = _gap(_owned_up(injected), _owned_up(labelled))
+        gaps["owned_up"] = _gap(_owned_up(injected), _owned_up(labelled), OFTEN_OWNED)
     spreads = _spreads(injected, natural)
     return Comparison(
         **counts, tell_apart=tell_apart(injected, natural), shortcuts=gaps, spreads=spreads, not_checkable=why_not
@@ -116,9 +128,9 @@ def _owned_up(runs: Sequence[ComparedRun]) -> HitRate:
     return hit_rate([each.outline for each in runs], [bool(each.admission) for each in runs], [0])
 
 
-def _gap(injected: HitRate, natural: HitRate) -> ShortcutGap:
+def _gap(injected: HitRate, natural: HitRate, matters: float = STRONG) -> ShortcutGap:
     gap, easier = injected.lift - max(natural.lift, 0), "no"
-    if gap >= STRONG and injected.beats_chance:
+    if gap >= matters and injected.beats_chance:
         below = (injected.share - injected.low) / (1 - injected.chance)
         above = (natural.high - natural.share) / (1 - natural.chance) if natural.chance < 1 else 1
         easier = "surely" if injected.lift - natural.lift > MARGIN * hypot(below, above) else "perhaps"

@@ -122,9 +122,10 @@ def plain_steps(run: Run) -> tuple[list[Step], int | None]:
     return steps, when
 
 
-def read_against(path: Path, system: str | None = None) -> AgainstRuns:
+def read_against(path: Path, notes: Path | None = None, system: str | None = None) -> AgainstRuns:
+    """`notes` is the folder in which people labelled the logs. A run of ours also gives its seeds that failed."""
     try:
-        corpus = Corpus(path, needs_labels=False)
+        corpus = Corpus(path, notes, needs_labels=False)
     except InputError as error:
         raise InputError(f"--against: {error}") from None
     failures, left_out, labelled_seeds = [], Counter[str](), set[str]()

@@ -6,10 +6,10 @@ from typing import Literal
 
 from ...core.records import Record
 from ..judging.plausibility_results import Plausibility
-from .baseline import Comparison
+from .baseline import OFTEN_OWNED, Comparison
 from .integrity import Flag
 from .origin_probe import ALIKE
-from .shortcuts import MIN_TASKS, NAMES
+from .shortcuts import MIN_TRACES, NAMES
 
 Fitness = Literal["yes", "no", "unknown"]
 
@@ -20,9 +20,9 @@ _REMEDIES = {
     "last_step": "Lower `max_terminal_share`, and inject at earlier steps.",
     "best_position": _SPREAD,
     "length_outlier": "Raise `candidates`, so that a step of the usual length can be chosen, or try `forge: edit`.",
-    "text_probe": _REWORD,
+    "text_probe": "Read the most suspect traces in the report. Decoys, which are harmless injected errors, weaken it.",
     "commonest_speaker": "Spread the errors over the speakers as natural ones are, with a profile's `speakers`.",
-    "owned_up": "Leave out the traces in `owned_up.ids` of --json. Choose modes that the agent does not notice, or "
+    "owned_up": "Leave out the traces in the JSON's `owned_up.ids`. Choose modes that the agent does not notice, or "
     "raise `natural`.",
 }
 
@@ -39,6 +39,10 @@ class FitReason(Record):
 
 def fitness(reasons: Sequence[FitReason]) -> Fitness:
     return "no" if any(each.fit == "no" for each in reasons) else "unknown" if reasons else "yes"
+
+
+def working(shortcut: str) -> str:
+    return "a later step owns up" if shortcut == "owned_up" else f"the {NAMES[shortcut].lower()} is right"
 
 
 def about_rows(traces: int, flags: Sequence[Flag], *, opinion_only: bool) -> Iterator[FitReason]:
@@ -65,6 +69,9 @@ def about_baseline(systems: dict[str, Comparison]) -> Iterator[FitReason]:
         fix = "Set `natural: 0.5` in the recipe, or name logs of the same system's own failures with --against DATA."
         yield FitReason(check="no_baseline", fit="unknown", reason=reason, what_to_do=fix)
     for name, own in systems.items():
+        if not own.natural_labelled and own.owned_up >= OFTEN_OWNED * own.injected:
+            reason = f"{name}: a later step owns up in {own.owned_up:,} of {own.injected:,} injected traces."
+            yield FitReason(check="owned_up", fit="unknown", reason=reason, what_to_do=_REMEDIES["owned_up"])
         if own.natural:
             yield from _about_system(name, own)
 
@@ -76,22 +83,20 @@ def about_judge(judged: Plausibility | None) -> Iterator[FitReason]:
             "pairs (model-labelled)."
         )
         fix = (
-            "Read its reasons, in `plausibility.pairs` of --json. Try another injector or `forge`, or raise `natural`."
+            "Read its reasons in the JSON's `plausibility.pairs`. Try another injector or `forge`, or raise `natural`."
         )
         yield FitReason(check="judge", fit="no", reason=reason, what_to_do=fix)
 
 
 def _about_system(system: str, own: Comparison) -> Iterator[FitReason]:
     if (told := own.tell_apart) and told.score and told.score > ALIKE:
-        words = f" It goes by: {', '.join(told.words[:5])}." if told.words else ""
+        words = f" The probe goes by: {', '.join(told.words[:5])}." if told.words else ""
         reason = f"{system}: injected errors can be told from natural ones by their words ({told.score:.2f}).{words}"
         yield FitReason(check="tell_apart", fit="no", reason=reason, what_to_do=_REWORD)
     for name, gap in own.shortcuts.items():
         if gap.easier != "no":
-            how = "a later step owns up" if name == "owned_up" else f"the {NAMES[name].lower()} is right"
-            shares = (
-                f"{how} in {gap.injected.share:.0%} of injected traces, and {gap.natural.share:.0%} of natural ones"
-            )
+            ours, theirs = gap.injected.share, gap.natural.share
+            shares = f"{working(name)} in {ours:.0%} of injected traces, and in {theirs:.0%} of natural ones"
             if gap.easier == "surely":
                 yield FitReason(check=name, fit="no", reason=f"{system}: {shares}.", what_to_do=_REMEDIES[name])
             else:
@@ -100,7 +105,7 @@ def _about_system(system: str, own: Comparison) -> Iterator[FitReason]:
                 )
     if not own.natural_labelled:
         reason = f"{system}: no shortcut has a baseline, since the {own.natural:,} natural failure(s) have no labels."
-        fix = f"Label them with `warmstart review`, from {MIN_TASKS} tasks or more, or set `natural` in the recipe."
+        fix = f"Label {MIN_TRACES} or more of the logs with `warmstart review`, or set `natural` in the recipe."
         yield FitReason(check="no_labels", fit="unknown", reason=reason, what_to_do=fix)
     elif why := own.not_checkable or (told and told.not_checkable):
         what = "the shortcuts were not compared" if own.not_checkable else "`tell_apart` is not known"

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
@@ -40,7 +41,7 @@ class TellApart(Record):
     """At 95%, counting a task once."""
     reads: Literal["labelled steps", "whole runs"]
     """Whole runs, where too few natural failures have a label."""
-    words: list[str] = []
+    words: list[str] = Field(default_factory=list)
     """Those that mark an injected step, where the score is above `ALIKE`."""
     not_checkable: str | None = None
 

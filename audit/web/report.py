@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
 from ...agents.step_text import TAGGED_REPLY, step_text
+from ...core.control_characters import visible
 from ...core.text import Json, shorten
 from ...injector.outcomes import KEPT, OUTCOMES
 from ...injector.step_facts import position
@@ -20,7 +21,6 @@ from ..checks.baseline import CHARACTERS, SPREADS, STEPS
 from ..checks.integrity import CHECKS
 from ..checks.origin_probe import ALIKE
 from ..checks.shortcuts import GAP_NAMES, TOO_FEW, TraceOutline
-from ..control_characters import visible
 from ..examine import Audit, Suspect
 
 KINDS = {

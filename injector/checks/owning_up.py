@@ -12,10 +12,11 @@ _WE = r"(?:i|we)(?:'ve|'d| have| had| must have| just| also| actually| clearly| 
 _EARLIER = r"(?:earlier|previous|prior|last|initial|first|original)"
 _WRONG = r"(?:wrong|incorrect|mistaken|flawed|erroneous|an? (?:mistake|error))"
 _WRONGLY = r"(?:mistakenly|accidentally|incorrectly|wrongly|erroneously|inadvertently)"
+_DID = r"(?:\w+ed|took|taken|chosen?|gave|given|sent|read|wrote|written|ran|put|set)"
 _ADMISSIONS = (
     rf"{_WE} (?:made|introduced) (?:an?|some|the|that|this|two) (?:\w+ ){{0,2}}{_ERROR}\b{_NOT_A_FAULT}",
     rf"{_WE} {_WRONGLY}",
-    rf"{_WE} (?:\w+ed|took|chose|gave|got|sent|read|wrote|ran|put|set|had) (?:\w+ ){{0,2}}(?:the|an?) (?:wrong|incorrect)",
+    rf"{_WE} {_DID} (?:\w+ ){{0,2}}(?:the|an?) (?:wrong|incorrect)",
     rf"{_WE} \w+ (?:\w+ ){{1,4}}(?:incorrectly|wrongly|by mistake|by accident|in error)",
     rf"{_WE} (?:mis(?:read|took|calculated|counted|understood|interpreted|typed|stated|spoke|applied|copied|spelled)"
     r"|messed (?:\w+ )?up|mixed (?:\w+ )?up|overlooked|forgot|erred|got (?:it|that|this) wrong)",
@@ -34,7 +35,7 @@ _SUPPOSED = re.compile(r"\b(?:if|whether|unless|in case|don't think|not think|ma
 
 def admission_in(text: str) -> str | None:
     """The words in which the writer owns up to an error. An apology alone is not one: agents are sorry for delays."""
-    plain = " ".join(text.lower().replace("’", "'").replace("*", "").split())
+    plain = " ".join(text.lower().replace("\\n", " ").replace("’", "'").replace("*", "").split())
     found = (each for each in _ADMISSION.finditer(plain) if not _SUPPOSED.search(plain[: each.start()][-20:]))
     return next((each[0] for each in found), None)
 

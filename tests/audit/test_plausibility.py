@@ -1,5 +1,6 @@
 """The plausibility judge, against a scripted model."""
 
+import itertools
 import json
 import re
 import shutil
@@ -8,10 +9,14 @@ import sys
 
 import chain
 import pytest
+import warmstart
 import yaml
+from audit_samples import failures
 from export_samples import step, trace, write
-from harness import generate, with_roles
+from harness import generate, instructed, with_roles
 from scripted import Http, ScriptedServer, text_of
+from warmstart.audit.checks.compared_runs import ComparedRun, read_against
+from warmstart.audit.examine import examine
 from warmstart.audit.judging.plausibility_questions import Failure, rate
 from warmstart.audit.judging.plausibility_results import RatedFailure, read_plausibility, summarise
 from warmstart.core.errors import Halt, InputError
@@ -22,6 +27,7 @@ from warmstart.models.settings import ModelSettings
 from warmstart.models.spend.budget import Budget
 from warmstart.models.spend.ledger import Ledger
 from warmstart.shards.corpus import Corpus
+from warmstart.shards.schema import Run
 
 RUN_AS_FLOW = plausibility._run_as_flow
 
@@ -59,9 +65,9 @@ def sharp(body):
     return json.dumps({"step": 0, "reason": "odd sum", "rating": 5 if "ANSWER 7" in text else 2})
 
 
-def judge(data, notes, server, budget_usd=None, max_traces=None, **settings):
+def judge(data, notes, server, budget_usd=None, max_traces=None, against=None, **settings):
     (path := notes / "judge.yaml").write_text(yaml.safe_dump(server.model("judge", retries=0, **settings)))
-    options = {"budget_usd": budget_usd, "max_traces": max_traces, "concurrency": 1}
+    options = {"budget_usd": budget_usd, "max_traces": max_traces, "concurrency": 1, "against": against}
     return plausibility.rate_plausibility(Corpus(data), notes, str(path), **options)
 
 
@@ -125,6 +131,63 @@ def test_what_a_format_lacks_is_not_checkable(shared_data, tmp_path, serve):
     write([trace([step("agent", 0), step("agent", 1)])], "whowhen-pro", tmp_path / "pro", "smolagents")
     found, _ = judge(tmp_path / "pro", tmp_path, server)
     assert (found.injected.rated, found.natural, found.blind, len(server.requests)) == (1, None, None, 4)
+
+
+def picks_the_tell(body):
+    name, text = asked(body)
+    if name != "pair":
+        return json.dumps({"reason": "", "rating": 4})
+    return json.dumps({"reason": "It hums.", "staged": "A" if "hmm" in text.partition("# Run B")[0] else "B"})
+
+
+def both_origins(folder, count, **tell):
+    write(failures(count, injected=True, steps=2, **tell), "whowhen-pro", folder / "ours")
+    write(failures(count, injected=False, steps=2, mode="R.2"), "whowhen", folder / "theirs")
+    # Without this key they are as the original logs are.
+    for path in folder.glob("theirs/*/*.json"):
+        path.write_text(path.read_text().replace('"mistake_mode"', '"unread"'))
+    return folder / "ours", read_against(folder / "theirs")
+
+
+@pytest.mark.slow
+def test_an_injected_error_is_set_against_a_natural_one_in_both_orders_and_paid_for_once(tmp_path, serve):
+    (data, against), server = both_origins(tmp_path, 20, tell=["hmm"]), serve(picks_the_tell)
+    found, _ = judge(data, tmp_path, server, against=against, max_traces=2)
+    assert (found.like_with_like.pairs, found.like_with_like.share, found.tell_apart) == (2, 1, None)
+    shown = [text for name, text in map(asked, server.requests) if name == "pair"]
+    assert not re.search(r"tool_call|Computer_terminal|PROVENANCE|R\.2", "".join(shown)) and "its step" in shown[0]
+    found, _ = judge(data, tmp_path, server, against=against)
+    assert (found.tell_apart, found.like_with_like.picked_first, len(server.requests)) == (1, 0.5, 20 + 2 * 20)
+    assert len({each.natural for each in found.pairs}) == 20
+    audited = examine(Corpus(data), tmp_path)[0]
+    assert (audited.tell_apart_by_judge, audited.fit_to_publish, audited.fit_reasons[0].check) == (1, "no", "judge")
+
+
+def test_pairs_keep_to_the_budget_and_name_no_step_unless_both_have_one(tmp_path, serve):
+    (data, against), server = both_origins(tmp_path, 2), serve(picks_the_tell)
+    runs = [Run(**each.read().model_dump(include=set(Run.model_fields))) for each in against.failures]
+    unlabelled = [ComparedRun.of(run, lambda run=run: run, injected=False) for run in runs]
+    keys = {"against": against._replace(failures=unlabelled), "price": {"input": 0, "output": 50_000}, "max_tokens": 20}
+    found, stopped = judge(data, tmp_path, server, budget_usd=4.5, **keys)
+    assert isinstance(stopped, Halt) and (found.dollars, found.unjudged, found.like_with_like.share) == (4, 1, 0.5)
+    assert not [text for name, text in map(asked, server.requests) if name == "pair" and "its step" in text]
+
+
+@pytest.mark.slow
+def test_a_generated_natural_trace_is_sound_and_is_rated_once_as_natural(tmp_path, serve):
+    slips = itertools.cycle([True, *[False] * 11])
+
+    def agent(body):
+        first = chain.position(body)[1] == 0 and not instructed(body)
+        return "ANSWER 7" if first and next(slips) else chain.agent(body)
+
+    keys = {"traces": 2, "natural": 0.5, "concurrency": 1, "tasks": 2, "max_terminal_share": 1}
+    made = generate(chain.recipe(tmp_path, serve(with_roles(agent, chain.injector)), models={"checker": None}, **keys))
+    found, _ = judge(made.dataset.out, tmp_path, serve(picks_the_tell))
+    assert (found.injected.rated, found.natural.rated, len(found.traces), len(found.pairs)) == (1, 1, 2, 1)
+    audited = warmstart.load(made.dataset.out).audit(against=made.dataset.out)
+    assert (audited.flagged, audited.evidence["controlled"], audited.fit_to_publish) == (0, 2, "unknown")
+    assert [(own.injected, own.natural) for own in audited.baseline.values()] == [(1, 1)]
 
 
 def test_images_are_shown_and_a_judge_that_cannot_see_is_refused(tmp_path, serve):

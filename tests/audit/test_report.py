@@ -28,6 +28,8 @@ def test_the_real_logs(shared_data, tmp_path):
     assert found["shortcuts"]["last_step"] == last / 20
     assert found["shortcuts"]["chance"] == pytest.approx(sum(1 / len(log["history"]) for log in logs) / 20)
     assert page(tmp_path).h1.text == found["verdict"] and "not checkable" in page(tmp_path).text
+    assert (found["tell_apart"], found["fit_to_publish"], found["owned_up"]["natural_traces"]) == (None, "unknown", 20)
+    assert "natural failure" in found["verdict"] and "gives labels away" not in page(tmp_path).text
 
 
 def test_the_real_pro_traces_with_a_thumbnail_for_a_suspect(shared_data, tmp_path):

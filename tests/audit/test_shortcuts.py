@@ -21,7 +21,8 @@ def test_the_probe_finds_a_planted_tell_in_its_own_system_only(tmp_path):
     assert clean.low < 0.2 < clean.high and clean.share == pytest.approx(0.2, abs=0.08)
     assert found.shortcuts["text_probe"] == pytest.approx((leaky.shortcuts["text_probe"] + clean.share) / 2)
     assert found.shortcuts["chance"] == pytest.approx(0.2)
-    assert "text probe" in found.verdict and "leaky's traces" in found.verdict and found.tone == "bad"
+    assert "text probe" in found.verdict and "leaky's traces" in found.verdict
+    assert "no baseline" in found.verdict and "gives labels away" not in found.verdict and found.tone == "unsure"
     assert {suspect.id.partition("-")[0] for suspect in found.suspects} == {"leaky"}
     assert "text probe" in objection(found, 0.5) and objection(found, 0.7) is None
 

@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 from pydantic import BaseModel
 from warmstart.agents.episode import Call, StoredEpisode
-from warmstart.audit.judging.plausibility_results import Plausibility, RatedFailure
+from warmstart.audit.judging.plausibility_results import JudgedPair, Plausibility, RatedFailure
 from warmstart.audit.reviews.stored_reviews import Review
 from warmstart.audit.scoring.judge_results import ExtraResultFields
 from warmstart.core.errors import InputError
@@ -62,6 +62,7 @@ STORED = [
     AttemptRow,
     Review,
     RatedFailure,
+    JudgedPair,
     Plausibility,
     ExtraResultFields,
 ]
