@@ -128,7 +128,7 @@ def read_against(path: Path, notes: Path | None = None, system: str | None = Non
         corpus = Corpus(path, notes, needs_labels=False)
     except InputError as error:
         raise InputError(f"--against: {error}") from None
-    failures, left_out, labelled_seeds = [], Counter[str](), set[str]()
+    failures, left_out, known = [], Counter[str](), set[tuple[str, str, str]]()
     for found in corpus.runs(corpus.pass_over):
         if found.verdict != "failed":
             left_out[found.verdict] += 1
@@ -137,9 +137,9 @@ def read_against(path: Path, notes: Path | None = None, system: str | None = Non
         else:
             read = partial(_read, corpus, RowLocation(found.file, found.at))
             failures.append(ComparedRun.of(found.run, read, injected=False))
-            labelled_seeds.add(found.trace.provenance.seed_id if found.trace and found.trace.provenance else "")
+            known.add(task_of(found.run))
     if corpus.dataset:
-        failures += _failed_seeds(corpus.dataset, labelled_seeds)
+        failures += _failed_seeds(corpus.dataset, known)
     return AgainstRuns(path, failures, left_out, system)
 
 
@@ -163,6 +163,10 @@ def by_origin(
     return found
 
 
+def task_of(run: Run | Seed) -> tuple[str, str, str]:
+    return run.benchmark, run.system, run.task_id
+
+
 def spelling(system: str) -> str:
     return re.sub(r"[-_ ]", "", system.casefold())
 
@@ -171,10 +175,12 @@ def _read(corpus: Corpus, place: RowLocation) -> Run:
     return corpus.logs.run(*place).run if corpus.logs else corpus.entry(place).trace
 
 
-def _failed_seeds(dataset: Dataset, known: set[str]) -> Iterator[ComparedRun]:
+def _failed_seeds(dataset: Dataset, known: set[tuple[str, str, str]]) -> Iterator[ComparedRun]:
+    """Where its task has a natural trace, a seed is likely to be the same failure."""
+
     def read(seed: Seed) -> Run:
         return read_failure(dataset, seed)[1]
 
     for seed in chain.from_iterable(natural_failures(dataset).values()):
-        if seed.id not in known and (run := read(seed)).steps:
+        if task_of(seed) not in known and (run := read(seed)).steps:
             yield ComparedRun.of(run, partial(read, seed), injected=False)

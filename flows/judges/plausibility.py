@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pydantic_core import to_jsonable_python
 
-from ...audit.checks.compared_runs import AgainstRuns, ComparedRun, by_origin, is_injected
+from ...audit.checks.compared_runs import AgainstRuns, ComparedRun, by_origin, is_injected, task_of
 from ...audit.judging.plausibility_pairs import PAIR_PROMPT, FailurePair, judge_pair, pairs_of
 from ...audit.judging.plausibility_questions import Failure, prompts_key, rate
 from ...audit.judging.plausibility_results import (
@@ -162,12 +162,12 @@ def _traces(corpus: Corpus) -> Iterator[FailureToRate]:
 
 
 def _seeds(corpus: Corpus, dataset: Dataset) -> Iterator[FailureToRate]:
-    """Without those that became natural traces, which are rated as such."""
+    """Without those whose task has a natural trace, which is rated in their place."""
 
     def read(seed: Seed) -> Failure:
         return Failure(read_failure(dataset, seed)[1], seed.system, False, None, None)
 
-    published = {made.seed_id for entry in corpus.entries(lambda row: None) if (made := entry.trace.provenance)}
+    natural = {task_of(entry.trace) for entry in corpus.entries(lambda row: None) if not is_injected(entry)}
     for seed in chain.from_iterable(natural_failures(dataset).values()):
-        if seed.id not in published:
+        if task_of(seed) not in natural:
             yield FailureToRate(digest(seed.id, seed.task), seed.id, False, partial(read, seed))
