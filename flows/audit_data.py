@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..audit.checks.compared_runs import AgainstRuns
 from ..audit.examine import Audit, examine
 from ..audit.web.report import report
 from ..core.errors import InputError, log, unless_stopped
@@ -15,6 +16,7 @@ def audit_data(
     corpus: Corpus,
     out: Path | None,
     judge: ModelName | None,
+    against: AgainstRuns | None = None,
     *,
     budget_usd: float | None,
     concurrency: int,
@@ -31,9 +33,16 @@ def audit_data(
             raise InputError(f"Cannot write to {notes}: {error.strerror}. Give --out another folder.") from None
     if judge:
         _, stopped = rate_plausibility(
-            corpus, notes, judge, budget_usd=budget_usd, concurrency=concurrency, max_traces=max_traces
+            corpus,
+            notes,
+            judge,
+            budget_usd=budget_usd,
+            concurrency=concurrency,
+            max_traces=max_traces,
+            against=against,
         )
-    found, outlines = examine(corpus, notes)
+    found, outlines = examine(corpus, notes, against)
+    # A further check goes here, ahead of the page: `found.with_reasons(FitReason(...))` also changes the verdict.
     page = report(corpus, found, outlines).encode()
     try:
         write_atomically(path := notes / "report.html", page)
