@@ -11,6 +11,7 @@ from ..core.errors import InputError, WarmstartError, log
 from ..shards.corpus import NOTES, Corpus
 from ..shards.export import Exported, export
 from ..shards.export_destination import check_apart
+from ..shards.formats.entry_origin import origin_in
 from ..shards.formats.helpers import ExportContext
 from ..shards.schema import Trace
 
@@ -27,15 +28,18 @@ def export_data(corpus: Corpus, format: str, to: Path | str, *, drop_flagged: bo
     if notes and not (drop_flagged and notes.is_dir()):
         raise InputError("--notes goes with --drop-flagged, and names a folder that `audit` or `review` wrote to.")
     check_apart(corpus.root, to)
-    dataset = corpus.dataset
-    context = ExportContext(corpus.taxonomy, dataset.manifest.export_as if dataset else {}, dataset)
+    dataset, natural = corpus.dataset, set[str]()
+    context = ExportContext(corpus.taxonomy, dataset.manifest.export_as if dataset else {}, dataset, natural)
     flags = current_flags(corpus, notes or corpus.root / NOTES) if drop_flagged else []
     flagged = {flag.place for flag in flags}
 
     def traces() -> Iterator[tuple[str, Trace]]:
         """A row that cannot be read is among the flagged ones."""
-        entries = corpus.entries((lambda _: None) if drop_flagged else corpus.refuse)
-        return ((entry.split or "train", entry.trace) for entry in entries if entry.place not in flagged)
+        for entry in corpus.entries((lambda _: None) if drop_flagged else corpus.refuse):
+            if entry.place not in flagged:
+                if origin_in(entry) == "natural":
+                    natural.add(entry.trace.id)
+                yield entry.split or "train", entry.trace
 
     if flagged and next(traces(), None) is None:
         raise WarmstartError("Every trace is flagged, so nothing was exported. `warmstart audit` shows why.")

@@ -11,7 +11,6 @@ from ..core.errors import InputError, log, unknown
 from ..core.records import Record
 from ..core.settings_files import Name
 from ..core.text import render
-from ..taxonomy.modes import Taxonomy
 from .export_destination import MANIFEST, MANIFEST_FORMAT, destination, listing
 from .formats import FORMATS
 from .formats.helpers import ExportContext, Traces
@@ -21,6 +20,8 @@ from .schema import Trace
 
 _NOTICE = Path(__file__).parent / "templates" / "export_notice.jinja"
 _SPLIT_NAME = TypeAdapter(Name)
+_OF_ORIGINS = {"origins", "without_mode"}
+_KEEP_THEM = "`whowhen` and `atif` hold such traces. A run's natural traces get a mode from `models.checker`."
 
 
 class Exported(Record):
@@ -29,6 +30,10 @@ class Exported(Record):
     count: int
     splits: dict[str, int]
     """The number of traces in each."""
+    origins: dict[str, int] = Field(default_factory=dict)
+    """The number of `injected` and of `natural` traces."""
+    without_mode: int = 0
+    """The traces that were left out, since they have no mode and the format needs one."""
     unshareable: dict[str, int]
     """The number of traces from each benchmark that forbids resharing."""
     fallbacks: list[FrameworkFallback]
@@ -40,21 +45,30 @@ def export(traces: Traces, format: str, to: Path | str, context: ExportContext) 
     """Write the traces one at a time, and put them at `to` only when all are written."""
     if format not in FORMATS:
         raise InputError(unknown("format", format, FORMATS))
-    write, tally = import_module(f".formats.{FORMATS[format]}", __package__).write, _Counts(context.taxonomy)
+    writer = import_module(f".formats.{FORMATS[format]}", __package__)
+    tally = _Counts(context, needs_mode=getattr(writer, "NEEDS_MODE", False))
     with destination(to) as folder:
-        fallbacks = write(map(tally.admit, traces), folder, context) or []
+        fallbacks = writer.write(filter(tally.admit, traces), folder, context) or []
+        if tally.without_mode and not tally.ids:
+            raise InputError(f"None of the {tally.without_mode} traces has a mode, which {format} needs. {_KEEP_THEM}")
         if not tally.ids:
             raise InputError("There are no traces to export. Generate some first.")
         done = Exported(
             count=len(tally.ids),
             splits=tally.splits,
+            origins=dict(sorted(tally.origins.items())),
+            without_mode=tally.without_mode,
             unshareable=tally.unshareable,
             fallbacks=fallbacks,
             restricted=restricted_benchmarks(context.dataset.out) if format == "parquet" and context.dataset else [],
         )
         _give_notice(done, folder)
-        manifest = {"format": MANIFEST_FORMAT.version, "export": format, **done.model_dump(), **listing(folder)}
+        # With injected traces alone, the manifest has nothing to say of origins.
+        said = done.model_dump(exclude=None if "natural" in done.origins or done.without_mode else _OF_ORIGINS)
+        manifest = {"format": MANIFEST_FORMAT.version, "export": format, **said, **listing(folder)}
         (folder / MANIFEST).write_text(yaml.safe_dump(manifest, sort_keys=False), encoding="utf-8")
+    if done.without_mode:
+        log.warning(f"Left out {done.without_mode} trace(s) with no mode, which {format} needs. {_KEEP_THEM}")
     return done
 
 
@@ -75,23 +89,25 @@ def _give_notice(done: Exported, folder: Path) -> None:
 class _Counts:
     """Counts the traces on their way to a writer, and refuses those that no format can hold."""
 
-    def __init__(self, taxonomy: Taxonomy) -> None:
-        self.codes = [mode.code for mode in taxonomy.modes]
+    def __init__(self, context: ExportContext, *, needs_mode: bool) -> None:
+        self._context, self._needs_mode = context, needs_mode
+        self.codes = [mode.code for mode in context.taxonomy.modes]
+        self.without_mode = 0
+        self.origins: Counter[str] = Counter()
         self.ids: set[str] = set()
         self.splits: Counter[str] = Counter()
         self.unshareable: Counter[str] = Counter()
 
-    def admit(self, pair: tuple[str, Trace]) -> tuple[str, Trace]:
+    def admit(self, pair: tuple[str, Trace]) -> bool:
         split, trace = pair
         try:
             _SPLIT_NAME.validate_python(split)
         except ValidationError:
             raise InputError(f"The split {split!r} cannot name a file. Use letters, digits, '_' and '-'.") from None
-        if not trace.mode:
-            raise InputError(
-                f"Trace {trace.id} has no mode, and every format needs one. Export traces that have modes."
-            )
-        if trace.mode not in self.codes:
+        if self._needs_mode and not trace.mode:
+            self.without_mode += 1
+            return False
+        if trace.mode and trace.mode not in self.codes:
             raise InputError(
                 f"Trace {trace.id} has the mode {trace.mode}, which the taxonomy lacks. "
                 "Export with the taxonomy that the traces were made with."
@@ -100,6 +116,7 @@ class _Counts:
             raise InputError(f"The trace id {trace.id!r} is empty or appears twice. Give each trace its own.")
         self.ids.add(trace.id)
         self.splits[split] += 1
+        self.origins[self._context.origin(trace)] += 1
         if not trace.shareable:
             self.unshareable[trace.benchmark] += 1
-        return pair
+        return True

@@ -7,4 +7,4 @@ FORMATS = {
     "sft": "sft",
     "parquet": "parquet",
 }
-"""By the name that `--format` takes: the module that writes it."""
+"""By the name that `--format` takes: the module that writes it. One that sets `NEEDS_MODE` gets no row without."""

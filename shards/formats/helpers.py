@@ -1,9 +1,9 @@
-"""What export formats share: their arguments, writing images and JSON, and a reason for a label."""
+"""What export formats share: their arguments, and writing images and JSON."""
 
 import base64
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from ...core.text import Json, clean
 from ...models import image_parts
 from ...taxonomy.modes import Taxonomy
 from ..dataset import Dataset
-from ..schema import BadLabel, Trace
+from ..schema import BadLabel, Origin, Trace
 
 Traces = Iterable[tuple[str, Trace]]
 """Each with its split. They come one at a time, and can be gone through only once."""
@@ -28,6 +28,20 @@ class ExportContext(NamedTuple):
     """By system: the framework that it is written as in `whowhen-pro`."""
     dataset: Dataset | None = None
     """The run that the traces are from, if they are from one of ours."""
+    natural: Container[str] = ()
+    """The ids of the natural traces, for those that have no provenance to say so."""
+
+    def origin(self, trace: Trace) -> Origin:
+        if trace.provenance:
+            return trace.provenance.origin
+        return "natural" if trace.id in self.natural else "injected"
+
+    def listed_origin(self, trace: Trace, key: str = "origin") -> Json:
+        """A row without it is injected. Those of 0.1.0 stay as they were, unless natural ones have joined them."""
+        is_new = trace.prompts or (trace.provenance and trace.provenance.warmstart_version)
+        is_mixed = self.dataset and self.dataset.manifest.recipe.get("natural")
+        origin = self.origin(trace)
+        return {key: origin} if is_new or is_mixed or origin == "natural" else {}
 
 
 def arguments_of(call: ToolCall) -> Json | None:
@@ -46,13 +60,6 @@ def whole_number(label: Json, key: str) -> int:
     if not (found := re.fullmatch(r"([+-]?[0-9]{1,18})(?:\.0+)?", str(value).strip())):
         raise BadLabel("step", f"`{key}` is {json.dumps(value, default=str):.40}, which is not a whole number")
     return int(found[1])
-
-
-def reason_for(trace: Trace, taxonomy: Taxonomy) -> str:
-    """The planned error, or else the mode's definition: an edit quotes the original step, which no judge sees."""
-    if trace.provenance and trace.provenance.forge == "instruct":
-        return trace.provenance.error
-    return taxonomy.find(trace.mode).definition
 
 
 def media_type(image: bytes) -> str:

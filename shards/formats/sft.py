@@ -8,7 +8,10 @@ from ...core.text import Json, render
 from ...models.image_parts import content_parts
 from ...taxonomy.modes import Taxonomy
 from ..schema import Run
-from .helpers import ExportContext, Traces, append_line, media_type, reason_for
+from .helpers import ExportContext, Traces, append_line, media_type
+from .label_reason import reason_for
+
+NEEDS_MODE = True
 
 _PROMPTS = Path(__file__).parent / "templates"
 
@@ -21,7 +24,8 @@ def write(traces: Traces, to: Path, context: ExportContext) -> None:
             {"role": "user", "content": _prompt(trace, context.taxonomy)},
             {"role": "assistant", "content": reply},
         ]
-        append_line(to / f"{split}.jsonl", {"id": trace.id, "shareable": trace.shareable, "messages": messages})
+        about = {"id": trace.id, "shareable": trace.shareable, **context.listed_origin(trace)}
+        append_line(to / f"{split}.jsonl", about | {"messages": messages})
 
 
 def _prompt(run: Run, taxonomy: Taxonomy) -> str | list[Json]:

@@ -7,7 +7,6 @@ from ...agents.step_text import TAGGED_REPLY, step_text
 from ...core.records import digest
 from ...core.step import Step
 from ...core.text import Json, clean
-from ...taxonomy.modes import Taxonomy
 from ..schema import BadLabel, Trace
 from .helpers import (
     ExportContext,
@@ -15,12 +14,12 @@ from .helpers import (
     listed_prompts,
     read_image,
     read_prompts,
-    reason_for,
     save_image,
     save_json,
     times_of,
     whole_number,
 )
+from .label_reason import reason_for
 
 TERMINAL = "Computer_terminal"
 """The speaker of tool output in the original logs."""
@@ -29,10 +28,10 @@ TERMINAL = "Computer_terminal"
 def write(traces: Traces, to: Path, context: ExportContext) -> None:
     # The original scripts sort the files by the number in their names.
     for number, (split, trace) in enumerate(traces, start=1):
-        save_json(to / split / f"{number}.json", _log(trace, to / split, context.taxonomy))
+        save_json(to / split / f"{number}.json", _log(trace, to / split, context))
 
 
-def _log(trace: Trace, folder: Path, taxonomy: Taxonomy) -> Json:
+def _log(trace: Trace, folder: Path, context: ExportContext) -> Json:
     def attached(images: list[bytes]) -> Json:
         return {"images": [save_image(image, folder) for image in images]} if images else {}
 
@@ -57,10 +56,16 @@ def _log(trace: Trace, folder: Path, taxonomy: Taxonomy) -> Json:
         **listed_prompts(trace, places),
         "mistake_agent": trace.who,
         "mistake_step": str(places[trace.when]),
-        "mistake_reason": reason_for(trace, taxonomy),
-        "mistake_mode": trace.mode,
+        "mistake_reason": reason_for(trace, context.taxonomy, places),
+        "mistake_mode": trace.mode or None,
+        **context.listed_origin(trace, "mistake_origin"),
         **trace.model_dump(include={"id", "benchmark", "system", "shareable"}),
     }
+
+
+def is_injected(log: Json) -> bool:
+    """Only our own export has `mistake_mode`. The original logs are of natural failures."""
+    return "mistake_mode" in log and log.get("mistake_origin") != "natural"
 
 
 def read_log(log: Json, path: Path) -> Trace:

@@ -55,12 +55,17 @@ def configs(shards: Mapping[str, str], within: str = "") -> list[Json]:
 
 def body(manifest: Manifest, taxonomy: Taxonomy, benchmarks: Iterable[BenchmarkCard]) -> str:
     rows = sum(manifest.traces.values())
+    earlier = max(rows - manifest.funnel.traces, 0)
+    # The funnel does not count the traces of an earlier recipe, which may be of any origin that was ever tried.
+    origins = {name for name, own in manifest.funnel.by_origin.items() if own.traces or earlier}
     text = render(
         _BODY,
         manifest=manifest,
         funnel=manifest.funnel,
         rows=rows,
-        earlier=max(rows - manifest.funnel.traces, 0),
+        earlier=earlier,
+        natural="natural" in origins,
+        injected="natural" not in origins or "injected" in origins or earlier > 0,
         outcomes=OUTCOMES,
         recipe=yaml.safe_dump(_for_readers(manifest.recipe), sort_keys=False).strip(),
         models=_for_readers(manifest.recipe["models"]),

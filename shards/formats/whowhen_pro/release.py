@@ -19,6 +19,8 @@ from .frameworks import DEFAULT, FRAMEWORKS, SPLIT_FILES, Framework, find_framew
 from .read_trajectory import displayed_steps, labelled_step
 from .write_trajectory import DoesNotFit, Trajectory, inline, lay_out
 
+NEEDS_MODE = True
+
 
 class FrameworkFallback(Record):
     """Traces that did not fit the framework that was asked for, and were written as the default one."""
@@ -50,7 +52,8 @@ def write(traces: Traces, to: Path, context: ExportContext) -> list[FrameworkFal
             framework, trajectory = DEFAULT, _as_default(trace)
         for path, frame in trajectory.frames.items():
             save(to / "video_assets" / framework.name / path, frame)
-        append_line(to / "data" / f"{_split_file(trace)}.jsonl", _row(split, trace, framework, trajectory))
+        row = _row(split, trace, framework, trajectory, context.listed_origin(trace))
+        append_line(to / "data" / f"{_split_file(trace)}.jsonl", row)
     return [
         FrameworkFallback(system=system, framework=name, reason=reason, count=count)
         for (system, name, reason), count in misfits.items()
@@ -87,13 +90,14 @@ def _split_file(trace: Trace) -> str:
     return name
 
 
-def _row(split: str, trace: Trace, framework: Framework, trajectory: Trajectory) -> Json:
+def _row(split: str, trace: Trace, framework: Framework, trajectory: Trajectory, origin: Json) -> Json:
     images = {"images": inline(trace.images)} if trace.images else {}
     extras = trace.model_dump(include={"system", "task_id", "final_answer", "termination", "shareable"})
     columns = {
         "task": {"query": trace.question, "answer": trace.reference_answer, **images},
         "trajectory": trajectory.entries,
-        "ground_truth": {**trajectory.labels[trace.when], "mode": trace.mode},
+        # The harness copies this into its results, so that `leaderboard` can score their origins apart too.
+        "ground_truth": {**trajectory.labels[trace.when], "mode": trace.mode, **origin},
         "extras": {"split": split, **extras, **listed_prompts(trace)},
     }
     as_text = {key: json.dumps(value, ensure_ascii=False, separators=(",", ":")) for key, value in columns.items()}
