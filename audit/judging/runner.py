@@ -35,13 +35,15 @@ class JudgeRunner:
             self.budget.forfeit_open()
             yield
 
-    def run(self, jobs: Jobs, concurrency: int, *, outage: int = 4, failed_before: Container[str] = ()) -> None:
+    def run(
+        self, jobs: Jobs, concurrency: int, *, outage: int = 4, failed_before: Container[str] = (), verb: str = "Judged"
+    ) -> None:
         """It stops when the provider fails `outage` jobs in a row. Those that `failed_before` may always fail."""
         pool = ThreadPoolExecutor(concurrency)
         try:
             futures = [pool.submit(self._do, key, job, outage, key in failed_before) for key, job in jobs.items()]
             for done, _ in enumerate(as_completed(futures), start=1):
-                progress_log.debug(f"Judged {done} of {len(jobs)} · the provider failed on {len(self.unavailable)}")
+                progress_log.debug(f"{verb} {done} of {len(jobs)} · the provider failed on {len(self.unavailable)}")
         except KeyboardInterrupt:
             self.stopped = Halt("Interrupted. Run the same command again to resume.")
             log.warning("Waiting for the calls in flight, which are paid for. Press Ctrl-C again to abandon them.")

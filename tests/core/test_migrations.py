@@ -8,6 +8,7 @@ import pytest
 from pydantic import BaseModel
 from warmstart.agents.episode import Call, StoredEpisode
 from warmstart.audit.judging.plausibility_results import Plausibility, RatedFailure
+from warmstart.audit.retesting.retest_sample import FreshRun
 from warmstart.audit.reviews.stored_reviews import Review
 from warmstart.audit.scoring.judge_results import ExtraResultFields
 from warmstart.core.errors import InputError
@@ -64,6 +65,7 @@ STORED = [
     RatedFailure,
     Plausibility,
     ExtraResultFields,
+    FreshRun,
 ]
 SHAPES = Path(__file__).with_name("stored_shapes.json")
 KEY = "ab" * 16
