@@ -37,6 +37,7 @@ def judge_trace(
     details = ExtraResultFields(
         setup=traces.setup,
         fingerprint=item.fingerprint,
+        origin=item.origin,
         outline=TraceOutline.of(entry.trace),
         coordinates=entry.coordinates,
         accepted=accepted,

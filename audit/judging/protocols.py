@@ -35,7 +35,10 @@ class BlindTrace:
 
     def __init__(self, entry: CorpusEntry, modes: Sequence[Mode], with_answer: bool) -> None:
         trace, self.framework, self.coordinates = entry.trace, entry.framework, entry.coordinates
-        self.modes = modes if trace.mode else []
+        # A run's traces are all asked about in the same words, or the prompt would tell a natural one from the rest.
+        is_natural = trace.provenance and trace.provenance.origin == "natural"
+        self.modes = modes if trace.mode or is_natural else []
+        self.scores_mode = bool(trace.mode)
         self.speakers = [step.speaker for step in trace.steps]
         self._question = show_question(trace.question, trace.images, entry.framework)
         self._setup = lambda stop: prompts_text(trace.prompts, trace.steps[:stop], entry.coordinates)
@@ -88,7 +91,7 @@ def _hearing_no_drafts(protocol: Callable[[BlindTrace, AskJudge], Attribution]) 
 
 def all_at_once(case: BlindTrace, ask: AskJudge, reader: Reader = read_prediction) -> Attribution:
     said = case.read(ask(case.prompt("all_at_once")), reader)
-    whole = said.agent_name and said.step_coord and (said.error_mode or not case.modes)
+    whole = said.agent_name and said.step_coord and (said.error_mode or not case.scores_mode)
     return Attribution(**said.model_dump(), unreadable=not whole)
 
 
@@ -145,7 +148,7 @@ def _blame(case: BlindTrace, n: int, reply: str) -> Attribution:
 
 def _with_mode(case: BlindTrace, ask: AskJudge, found: Attribution) -> Attribution:
     """The published prompts of these protocols ask for no mode, so one more call does."""
-    if found.step_coord is None or not case.modes:
+    if found.step_coord is None or not case.scores_mode:
         return found
     mode = case.read(ask(case.prompt("mode", step=found.step_coord, agent=found.agent_name))).error_mode
     warnings = found.parse_warnings + ([] if mode else ["missing field: Error Mode"])

@@ -10,6 +10,8 @@ from ...core.progress import progress_log
 from ...core.records import digest, digest_bytes
 from ...models.settings import ModelSettings
 from ...shards.corpus import BadRow, Corpus, CorpusEntry, RowLocation
+from ...shards.formats.entry_origin import origin_in
+from ...shards.schema import Origin
 from ..scoring.judge_results import JudgeResult, JudgeSetup, folder_name, judges_in, read_results
 from ..scoring.metrics import WITHOUT_WHO
 from .protocols import PROMPT, PROTOCOLS, BlindTrace
@@ -26,6 +28,7 @@ class TraceSummary(NamedTuple):
     framework: str
     has_images: bool
     has_answer: bool
+    origin: Origin
 
 
 class TracesToJudge:
@@ -78,7 +81,7 @@ class TracesToJudge:
 
     def results(self) -> list[JudgeResult]:
         """Errors that were met with other settings or data hold no score, and are dropped."""
-        return [result for result in read_results(self.folder) if self._is_current(result)]
+        return [self._with_origin(result) for result in read_results(self.folder) if self._is_current(result)]
 
     def owed(self) -> list[TraceSummary]:
         """The chosen traces that have no final result."""
@@ -109,10 +112,15 @@ class TracesToJudge:
             where, trace.question, trace.reference_answer, steps, images, entry.coordinates, entry.truth, *prompts
         )
         self.items[trace.id] = TraceSummary(
-            trace.id, entry.place, fingerprint, *where, any(images), bool(trace.reference_answer)
+            trace.id, entry.place, fingerprint, *where, any(images), bool(trace.reference_answer), origin_in(entry)
         )
         people = people_in(trace.steps, trace.prompts)
         self._speakers[entry.framework] |= {step.speaker for step in trace.steps}.difference(people)
+
+    def _with_origin(self, result: JudgeResult) -> JudgeResult:
+        """An old result opens as injected, also where its trace is a log that people labelled."""
+        notes = result.warmstart and result.warmstart.model_copy(update={"origin": self.items[result.trace_id].origin})
+        return result.model_copy(update={"warmstart": notes})
 
     def _is_of_this_data(self, result: JudgeResult) -> bool:
         item = self.items.get(result.trace_id)

@@ -9,8 +9,10 @@ from pydantic import BaseModel, ValidationError
 
 from ...core.errors import InputError
 from ...core.files import write_atomically
+from ...core.migrations import StoredFormat, adding
 from ...core.records import Record
 from ...core.text import Json
+from ...shards.schema import Origin
 from ..checks.shortcuts import TraceOutline
 from ..judging.read_prediction import Prediction
 from .accepted_answers import AcceptedAnswers, Score
@@ -28,9 +30,12 @@ class JudgeSetup(Record):
 class ExtraResultFields(Record):
     """What we add to an official record, so that resuming and the leaderboard need nothing else."""
 
+    stored_format = StoredFormat(adding(origin="injected"))
+
     setup: JudgeSetup
     fingerprint: str
     """Of the trace and its label."""
+    origin: Origin
     outline: TraceOutline
     coordinates: list[str]
     accepted: AcceptedAnswers
@@ -63,6 +68,12 @@ class JudgeResult(BaseModel):
     error: str | None = None
     warmstart: ExtraResultFields | None = None
     """Absent where the official harness wrote the record."""
+
+    @property
+    def origin(self) -> Origin:
+        if self.warmstart:
+            return self.warmstart.origin
+        return "natural" if (self.ground_truth or {}).get("origin") == "natural" else "injected"
 
 
 def escaped(model: str) -> str:

@@ -1,11 +1,15 @@
 """All the judges in a results folder, ranked, beside what the shortcuts score on the same traces."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+
+from pydantic import Field
 
 from ...core.errors import InputError
 from ...core.records import Record
 from ...core.text import Json
+from ...shards.schema import Origin
 from ..checks.shortcuts import NAMES, enough, guesses
 from .judge_results import JudgeResult, judges_in, read_results
 from .metrics import JudgeMetrics, TraceScore, is_unreadable, judge_metrics, trace_score
@@ -17,6 +21,8 @@ class LeaderboardRow(Record):
 
     name: str
     metrics: JudgeMetrics
+    by_origin: dict[Origin, JudgeMetrics] = Field(default_factory=dict)
+    """The same for the traces of each origin alone."""
     errors: int = 0
     """Traces on which a call failed. The scores leave them out."""
     unreadable: int = 0
@@ -36,12 +42,15 @@ class LeaderboardRow(Record):
         def flat(figures: Json) -> Json:
             return figures.pop("shares") | figures
 
+        def laid_out(parts: Json, between: Json) -> Json:
+            modalities = {name: flat(figures) for name, figures in parts["modalities"].items()}
+            lengths = {name: {"when": share, "traces": count} for name, (share, count) in parts["by_length"].items()}
+            details = {"modalities": modalities, "by_length": lengths, "confusion": parts["confusion"]}
+            return flat(parts["composite"]) | between | details
+
         own = self.model_dump()
-        parts = own.pop("metrics")
-        modalities = {name: flat(figures) for name, figures in parts["modalities"].items()}
-        lengths = {name: {"when": share, "traces": count} for name, (share, count) in parts["by_length"].items()}
-        details = {"modalities": modalities, "by_length": lengths, "confusion": parts["confusion"]}
-        return {"name": own.pop("name")} | flat(parts["composite"]) | own | details
+        origins = {origin: laid_out(parts, {}) for origin, parts in own.pop("by_origin").items()}
+        return {"name": own.pop("name")} | laid_out(own.pop("metrics"), own) | {"by_origin": origins}
 
 
 class Leaderboard(Record):
@@ -58,9 +67,12 @@ def judge_row(name: str, results: Sequence[JudgeResult]) -> LeaderboardRow:
     dollars = [result.warmstart.dollars for result in results if result.warmstart]
     usage = [result.usage or {} for result in results]
     mended = rescored(scored, meant) if (meant := misread(scored)) else None
+    marks = [(result.origin, trace_score(result)) for result in scored]
+    metrics, by_origin = _together_and_apart(marks)
     return LeaderboardRow(
         name=name,
-        metrics=judge_metrics([*map(trace_score, scored)]),
+        metrics=metrics,
+        by_origin=by_origin,
         errors=len(results) - len(scored),
         unreadable=sum(map(is_unreadable, scored)),
         cut_off=sum(bool(result.warmstart and result.warmstart.cut_off_at) for result in scored),
@@ -71,6 +83,13 @@ def judge_row(name: str, results: Sequence[JudgeResult]) -> LeaderboardRow:
         output_tokens=sum(each.get("output_tokens") or 0 for each in usage),
         dollars=None if None in dollars or len(dollars) < len(results) else sum(filter(None, dollars)),
     )
+
+
+def _together_and_apart(marks: Sequence[tuple[Origin, TraceScore]]) -> tuple[JudgeMetrics, dict[Origin, JudgeMetrics]]:
+    together, origins = judge_metrics([mark for _, mark in marks]), sorted({origin for origin, _ in marks})
+    if len(origins) == 1:
+        return together, dict.fromkeys(origins, together)
+    return together, {name: judge_metrics([mark for origin, mark in marks if origin == name]) for name in origins}
 
 
 def leaderboard(out: Path) -> Leaderboard:
@@ -97,12 +116,23 @@ def leaderboard(out: Path) -> Leaderboard:
 
 
 def _baselines(results: Sequence[JudgeResult]) -> list[LeaderboardRow]:
+    """Within one origin, each is learnt from that origin alone, since injected errors lie where the recipe put them."""
+    origins = sorted({result.origin for result in results})
+    together, apart = _guessed(results), defaultdict(dict)
+    for origin in origins:
+        own = together if len(origins) == 1 else _guessed([each for each in results if each.origin == origin])
+        for name, metrics in own.items():
+            apart[name][origin] = metrics
+    return [LeaderboardRow(name=name, metrics=metrics, by_origin=apart[name]) for name, metrics in together.items()]
+
+
+def _guessed(results: Sequence[JudgeResult]) -> dict[str, JudgeMetrics]:
     """They name a step and its speaker, and are scored as a judge is. Those that learn need enough traces."""
     known = [(result, result.warmstart) for result in results if result.warmstart]
     picks = {"chance": [range(len(notes.coordinates)) for _, notes in known]} if known else {}
     outlines = [notes.outline for _, notes in known]
     guessed = {name: at for name, at in guesses(outlines).items() if name == "last_step" or enough(outlines)}
-    rows = []
+    rows = {}
     for name, steps in (picks | {name: [[] if n is None else [n] for n in at] for name, at in guessed.items()}).items():
         marks = []
         for (result, notes), own in zip(known, steps, strict=True):
@@ -112,5 +142,5 @@ def _baselines(results: Sequence[JudgeResult]) -> list[LeaderboardRow]:
             }
             where = result.modality or "", result.framework or "", notes.outline.task
             marks.append(TraceScore(*where, notes.counts_for_who, hits, len(notes.coordinates)))
-        rows.append(LeaderboardRow(name=NAMES[name], metrics=judge_metrics(marks)))
+        rows[NAMES[name]] = judge_metrics(marks)
     return rows

@@ -36,6 +36,8 @@ class MetricValues(Record):
     """Each metric over one set of traces, with its interval."""
 
     traces: int
+    without_mode: int
+    """Those of them that Mode and All leave out. A shortcut names no mode, so for it that is all of them."""
     shares: dict[str, float | None]
     """By metric, from 0 to 1. None where it is not checkable."""
     intervals: dict[str, tuple[float, float] | None]
@@ -137,6 +139,7 @@ def _figures(drawn: dict[str, np.ndarray], marks: Sequence[TraceScore]) -> Metri
 
     return MetricValues(
         traces=len(marks),
+        without_mode=sum(not each.gold for each in marks),
         shares={metric: float(drawn[metric][0]) if metric in drawn else None for metric in METRICS},
         intervals={metric: interval(drawn[metric]) if metric in drawn else None for metric in METRICS},
     )

@@ -62,11 +62,22 @@ def _print_bad_rows(count: int, data: Path) -> None:
 def _print_judge(row: LeaderboardRow) -> None:
     splits = row.metrics.modalities
     _scores("Modality", [*splits.items(), *[("composite", row.metrics.composite)] * (len(splits) > 1)])
+    if len(row.by_origin) > 1:
+        say()
+        _scores("Origin", [(origin, own.composite) for origin, own in row.by_origin.items()])
     shares = row.metrics.composite.shares
     say("\n" + " · ".join(f"{head} {_percent(shares[metric])}" for metric, head in _NEAR.items()))
     if unchecked := [head for metric, head in _HEADS.items() if shares[metric] is None]:
         say(f"Not checkable: {', '.join(unchecked)}.")
+    _print_without_mode(row, "")
     say(_LEGEND, "dim")
+
+
+def _print_without_mode(row: LeaderboardRow, start: str) -> None:
+    if count := row.metrics.composite.without_mode:
+        say(
+            f"{start}{count} of the {row.metrics.composite.traces} traces have no mode, so Mode and All leave them out."
+        )
 
 
 def print_leaderboard(board: Leaderboard) -> None:
@@ -83,6 +94,11 @@ def print_leaderboard(board: Leaderboard) -> None:
     for name in modalities if len(modalities) > 1 else []:
         say()
         _scores(name, [(row.name, own) for row in everyone if (own := row.metrics.modalities.get(name))])
+    origins = sorted({origin for row in everyone for origin in row.by_origin})
+    for origin in origins if len(origins) > 1 else []:
+        say()
+        rows = [(row.name, own.composite) for row in everyone if (own := row.by_origin.get(origin))]
+        _scores(f"{origin.capitalize()} traces", rows)
     _print(
         ["Near misses", *(f">{head}" for head in _NEAR.values())],
         [[row.name, *(_percent(row.metrics.composite.shares[k]) for k in _NEAR)] for row in board.judges],
@@ -93,6 +109,7 @@ def print_leaderboard(board: Leaderboard) -> None:
     )
     say("Errored traces are left out of the scores. Unreadable replies are misses.", "dim")
     for row in board.judges:
+        _print_without_mode(row, f"{row.name}: ")
         _print_misjudged(row, f"{row.name}: ")
     for row in (row for row in board.judges if row.repeats):
         say(f"{row.name} has {row.repeats} repeated records. They count, as they do officially.", "yellow")
