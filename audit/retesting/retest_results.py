@@ -68,7 +68,7 @@ class Retest(RetestFigures):
     rollouts: int
     controls: int
     """The recipe's `evidence`: the runs that a trace gets."""
-    by_origin: dict[Origin, RetestFigures]
+    by_origin: dict[str, RetestFigures]
     not_holding: list[RetestedLabel]
     dollars: float | None
     """All that retests into this folder have cost."""
@@ -85,7 +85,7 @@ class _Tested(NamedTuple):
 
     @property
     def holds(self) -> bool | None:
-        branches = [self.agreeing(branch) for branch in {run.branch for run in self.trace.runs}]
+        branches = [self.agreeing(branch) for branch in _FOR if any(run.branch == branch for run in self.trace.runs)]
         if not all(map(all, branches)):
             return False
         return True if all(branches) else None

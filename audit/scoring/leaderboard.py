@@ -9,7 +9,6 @@ from pydantic import Field
 from ...core.errors import InputError
 from ...core.records import Record
 from ...core.text import Json
-from ...shards.schema import Origin
 from ..checks.shortcuts import NAMES, enough, guesses
 from .judge_results import JudgeResult, judges_in, read_results
 from .metrics import JudgeMetrics, TraceScore, is_unreadable, judge_metrics, trace_score
@@ -21,7 +20,7 @@ class LeaderboardRow(Record):
 
     name: str
     metrics: JudgeMetrics
-    by_origin: dict[Origin, JudgeMetrics] = Field(default_factory=dict)
+    by_origin: dict[str, JudgeMetrics] = Field(default_factory=dict)
     """The same for the traces of each origin alone."""
     errors: int = 0
     """Traces on which a call failed. The scores leave them out."""
@@ -85,7 +84,7 @@ def judge_row(name: str, results: Sequence[JudgeResult]) -> LeaderboardRow:
     )
 
 
-def _together_and_apart(marks: Sequence[tuple[Origin, TraceScore]]) -> tuple[JudgeMetrics, dict[Origin, JudgeMetrics]]:
+def _together_and_apart(marks: Sequence[tuple[str, TraceScore]]) -> tuple[JudgeMetrics, dict[str, JudgeMetrics]]:
     together, origins = judge_metrics([mark for _, mark in marks]), sorted({origin for origin, _ in marks})
     if len(origins) == 1:
         return together, dict.fromkeys(origins, together)

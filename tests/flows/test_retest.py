@@ -10,6 +10,8 @@ import warmstart
 from both_origins import run_of_both
 from harness import generate, with_roles
 from judged import write_logs
+from release.kit import unpack
+from release.provider import Provider
 from scripted import Http, ScriptedServer
 from warmstart.audit.retesting.retest_results import read_retest
 from warmstart.cli.output.retest_summary import print_retest
@@ -162,6 +164,16 @@ def test_a_copy_needs_neither_the_cards_nor_the_benchmark_and_a_terminal_trace_n
     shutil.rmtree(folder)
     found, _ = retest(tmp_path / "copy", tmp_path / "notes", 5)
     assert (found.terminal, found.holds.count, found.controls_passed, found.dollars) == (1, 1, None, 0)
+
+
+@slow
+def test_a_run_of_the_first_release_with_images_and_decoys_can_be_retested(tmp_path, monkeypatch):
+    with Provider() as provider:
+        for name, value in provider.env.items():
+            monkeypatch.setenv(name, value)
+        found, stopped = retest(unpack("images", tmp_path) / "out", tmp_path / "notes", 6)
+    assert (found.holds.count, found.void, stopped, [*found.by_origin]) == (6, {}, None, ["injected"])
+    assert {call.kind for call in provider.calls} == {"sound", "astray"}
 
 
 @slow
