@@ -7,7 +7,7 @@ from typing import get_args
 import pytest
 from pydantic import BaseModel
 from warmstart.agents.episode import Call, StoredEpisode
-from warmstart.audit.judging.plausibility_results import Plausibility, RatedFailure
+from warmstart.audit.judging.plausibility_results import JudgedPair, Plausibility, RatedFailure
 from warmstart.audit.retesting.retest_sample import FreshRun
 from warmstart.audit.reviews.stored_reviews import Review
 from warmstart.audit.scoring.judge_results import ExtraResultFields
@@ -63,6 +63,7 @@ STORED = [
     AttemptRow,
     Review,
     RatedFailure,
+    JudgedPair,
     Plausibility,
     ExtraResultFields,
     FreshRun,
