@@ -20,6 +20,7 @@ from .checks.origin_probe import ALIKE
 from .checks.shortcuts import NAMES, TOO_FEW, HitRate, TraceOutline, by_system, enough, guesses, hit_rate
 from .checks.text_probe import own_text, probe
 from .judging.plausibility_results import Plausibility
+from .retesting.retest_results import Retest
 from .reviews.agreement import Agreement, agreement
 
 STEP_SHORTCUTS = ("last_step", "best_position", "length_outlier", "text_probe")
@@ -95,6 +96,7 @@ class Audit(ShortcutScores):
     funnel: Funnel | None
     plausibility: Plausibility | None
     agreement: Agreement | None
+    retest: Retest | None = None
     report: Path | None = None
     """The HTML page, where one could be written."""
 

@@ -83,24 +83,26 @@ class Data:
         budget_usd: float | None = None,
         concurrency: int = 8,
         max_traces: int | None = None,
+        retest: int | None = None,
+        trust: bool = False,
     ) -> "Audit":
         """Say whether the data is fit to publish, and write a report to `out`, by default `<path>/audit`.
 
         `against` holds natural failures of the same system, as a baseline. If they give that system another name,
         `against_as` is ours. It needs no model. With a `judge`, that model also rates how plausible the errors are.
+        `retest` gives so many traces fresh rollouts and controls, in Docker unless you `trust` the dataset.
         """
         from ..audit.checks.compared_runs import read_against
         from .audit_data import audit_data
 
-        _check_limits(budget_usd, concurrency=concurrency, max_traces=max_traces)
+        counts = {"concurrency": concurrency, "max_traces": max_traces, "retest": retest}
+        _check_limits(budget_usd, **counts)
         corpus = Corpus(self.path, self.notes or _path(out))
         other = against if against is None or isinstance(against, Data) else Data(against)
         if other is None and against_as is not None:
             raise InputError("--against-as names the system of the runs in --against. Give both, or leave it out.")
         baseline = None if other is None else read_against(other.path, other.notes, against_as)
-        return audit_data(
-            corpus, _path(out), judge, baseline, budget_usd=budget_usd, concurrency=concurrency, max_traces=max_traces
-        )
+        return audit_data(corpus, _path(out), judge, baseline, budget_usd=budget_usd, trust=trust, **counts)
 
     def evaluate(
         self,

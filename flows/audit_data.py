@@ -4,12 +4,15 @@ from pathlib import Path
 
 from ..audit.checks.compared_runs import AgainstRuns
 from ..audit.examine import Audit, examine
+from ..audit.retesting.retest_fitness import about_retest
+from ..audit.retesting.retest_results import read_retest
 from ..audit.web.report import report
 from ..core.errors import InputError, log, unless_stopped
 from ..core.files import write_atomically
 from ..shards.corpus import NOTES, Corpus
 from .judges.choose_model import ModelName
 from .judges.plausibility import rate_plausibility
+from .judges.retest import RetestRunner
 
 
 def audit_data(
@@ -21,28 +24,37 @@ def audit_data(
     budget_usd: float | None,
     concurrency: int,
     max_traces: int | None,
+    retest: int | None = None,
+    trust: bool = False,
 ) -> Audit:
-    if not judge and (judge, budget_usd, max_traces) != (None, None, None):
+    if not judge and (judge, None if retest else budget_usd, max_traces) != (None, None, None):
         raise InputError("--budget-usd and --max-traces limit a judge. Name one with --judge MODEL, or leave them out.")
+    if trust and not retest:
+        raise InputError("--trust goes with --retest N. The rest of an audit runs none of the dataset's code.")
     notes, stopped = out or corpus.root / NOTES, None
+    retester = RetestRunner(corpus, notes, retest, budget_usd=budget_usd, trust=trust) if retest else None
     try:
         notes.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         # A dataset is often read-only, and then only the page is lost. A judge's paid replies must have a home.
-        if out or judge:
+        if out or judge or retest:
             raise InputError(f"Cannot write to {notes}: {error.strerror}. Give --out another folder.") from None
     if judge:
         _, stopped = rate_plausibility(
             corpus,
             notes,
             judge,
-            budget_usd=budget_usd,
+            budget_usd=retester.budget_left() if retester else budget_usd,
             concurrency=concurrency,
             max_traces=max_traces,
             against=against,
         )
+    if retester and not stopped:
+        retested, stopped = retester.run(concurrency, with_judge=bool(judge))
+    else:
+        retested = read_retest(corpus.dataset, notes)
     found, outlines = examine(corpus, notes, against)
-    # A further check goes here, ahead of the page: `found.with_reasons(FitReason(...))` also changes the verdict.
+    found = found.model_copy(update={"retest": retested}).with_reasons(*about_retest(retested))
     page = report(corpus, found, outlines).encode()
     try:
         write_atomically(path := notes / "report.html", page)

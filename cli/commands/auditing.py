@@ -24,8 +24,14 @@ def audit(
         float | None, typer.Option(help="Exit 1 if a shortcut finds the step in more than this share, from 0 to 1.")
     ] = None,
     judge: Annotated[str | None, typer.Option(metavar="MODEL", help=_JUDGE)] = None,
-    budget_usd: Annotated[float | None, typer.Option(help="The most that judging may cost, over reruns.")] = None,
-    concurrency: Annotated[int, typer.Option(min=1, help="The judge's calls in flight.")] = 8,
+    retest: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Give N random traces fresh rollouts and controls.")
+    ] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Retest with the dataset's own sandbox, model addresses and key variables.")
+    ] = False,
+    budget_usd: Annotated[float | None, typer.Option(help="For the judge and the retest, over reruns.")] = None,
+    concurrency: Annotated[int, typer.Option(min=1, help="The judge's calls, or a retest's runs, in flight.")] = 8,
     max_traces: Annotated[
         int | None, typer.Option(min=1, help="Have the judge rate only this many, and as many pairs.")
     ] = None,
@@ -46,7 +52,9 @@ def audit(
 
     limits = {"budget_usd": budget_usd, "concurrency": concurrency, "max_traces": max_traces}
     baseline = {"against": against, "against_as": against_as}
-    found = run_and_print(lambda: api.Data(data).audit(out=out, judge=judge, **baseline, **limits), show)
+    found = run_and_print(
+        lambda: api.Data(data).audit(out=out, judge=judge, retest=retest, trust=trust, **baseline, **limits), show
+    )
     if fail_above is not None and (why := objection(found, fail_above)):
         raise WarmstartError(f"--fail-above {fail_above:g}: {why}")
     unprobed = [name for name, own in found.systems.items() if "text_probe" not in own.intervals]

@@ -25,11 +25,14 @@ def print_flags(flags: list[Flag], verb: str) -> None:
 def print_audit(found: "Audit") -> None:
     # Here, so that `export` does not wait for scikit-learn.
     from ...audit.checks.shortcuts import NAMES, TOO_FEW
+    from .retest_summary import print_retest
 
     say(found.verdict, {"good": "bold green", "unsure": "bold yellow", "bad": "bold red"}[found.tone])
     for each in found.fit_reasons:
         say(f"- {each.reason}")
         say(f"  What to do: {each.what_to_do}", "dim")
+    if found.retest:
+        print_retest(found.retest)
     _print_baseline(found)
     say()
     results = [

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...agents.episode import Episode, StoredEpisode
 from ...agents.steps import steps_of
+from ...audit.judging.plausibility_results import store_in
 from ...audit.judging.runner import JudgeRunner
 from ...audit.retesting.retest_results import Retest, retest_of
 from ...audit.retesting.retest_sample import FreshRun, PlannedRun, RetestSample
@@ -15,6 +16,7 @@ from ...injector.checks.format_failures import for_mode
 from ...injector.evidence import EvidenceChain
 from ...injector.fork_point import ForkPoint, InjectionPoint
 from ...injector.step_contents import all_text
+from ...models.spend.ledger import Ledger
 from ...seeds.source_runner import SourceRunner, load_episode
 from ...seeds.task import Task
 from ...shards.corpus import Corpus
@@ -35,8 +37,8 @@ class RetestRunner:
         if not self._sample.ids:
             raise InputError(f"{corpus.root} has no traces to retest. Generate some first.")
         self._runner = JudgeRunner(self._sample.store, budget_usd)
-        self.budget = self._runner.budget
-        self._sources = SavedSources(dataset, self._sample.store, self.budget, trust=trust)
+        self._budget = self._runner.budget
+        self._sources = SavedSources(dataset, self._sample.store, self._budget, trust=trust)
         # In the sample's order, so that a budget goes on finishing the first traces, and not on starting all.
         self._jobs = {}
         for attempt, runs in self._sample.first(size):
@@ -44,9 +46,15 @@ class RetestRunner:
                 fork = attempt, self._sources.runner(attempt), self._sources.task(attempt.seed)
                 self._jobs |= {run.key: partial(self._play, *fork, run) for run in owed}
 
-    def run(self, concurrency: int) -> tuple[Retest, BaseException | None]:
-        """Returns what there is, and what ended the work early, if anything did."""
+    def budget_left(self) -> float | None:
+        """For a judge that shares the budget."""
+        return _less(self._budget.limit, self._budget.ledger)
+
+    def run(self, concurrency: int, *, with_judge: bool = False) -> tuple[Retest, BaseException | None]:
+        """Returns what there is, and what ended the work early. `with_judge`, what that has spent counts too."""
         runner = self._runner
+        if with_judge:
+            self._budget.limit = _less(self._budget.limit, Ledger(store_in(self._notes).root))
         if self._jobs:
             with runner.locked(self._notes):
                 progress_log.info("Preparing the sandbox and the models for the retest")
@@ -79,3 +87,9 @@ class RetestRunner:
         repeated = EvidenceChain(point, run.scope).goes_on(played.episode) and words(played.episode) == words(before)
         why_void = played.why_void if played.result == "void" else ""
         self._sample.put(run, FreshRun(result=played.result, why_void=why_void, repeated=repeated))
+
+
+def _less(budget: float | None, ledger: Ledger) -> float | None:
+    """A call that a kill left open counts at its worst."""
+    spent = ledger.refresh().total.known_dollars + sum(each.worst for each in ledger.open.values())
+    return None if budget is None else max(budget - spent, 0)

@@ -9,7 +9,8 @@ import pytest
 import warmstart
 from both_origins import run_of_both
 from harness import generate, with_roles
-from judged import write_logs
+from judged import settings_file, write_logs
+from judged import warmstart as command  # noqa: F401
 from release.kit import unpack
 from release.provider import Provider
 from scripted import Http, ScriptedServer
@@ -119,6 +120,31 @@ def test_traces_that_finished_after_an_unfinished_one_are_not_counted_yet(out, s
     found, stopped = retest(out, tmp_path, 3, concurrency=1)
     assert (found.traces, found.void, type(stopped), len(server.requests)) == (1, {}, Halt, 12)
     assert (retest(out, tmp_path, 3)[0].traces, len(server.requests)) == (3, 13)
+
+
+@slow
+def test_the_command_reports_labels_that_fail_and_a_later_audit_remembers(out, server, tmp_path, command):  # noqa: F811
+    server.script = lambda body: f"ANSWER {sum(chain.position(body)[0])}"
+    audit = "audit", out, "--out", tmp_path / "notes"
+    assert command(*audit, "--json")[1]["retest"] is None
+    assert [command(*audit, *more)[0] for more in (["--retest", 2], ["--trust"], ["--retest", 0])] == [2, 2, 2]
+    code, found = command(*audit, "--retest", 4, "--trust", "--budget-usd", 1, "--json")
+    assert (code, found["fit_to_publish"], len(found["retest"]["not_holding"])) == (0, "no", 4)
+    assert found["fit_reasons"][0]["check"] == "retest"
+    assert "does not hold" in command(*audit)[1] and len(server.requests) == 16
+    assert "hold in a retest" in (tmp_path / "notes" / "report.html").read_text()
+
+
+@slow
+def test_a_judge_and_a_retest_share_one_budget(out, server, serve, tmp_path):
+    judge = settings_file(tmp_path, judging := serve(lambda body: "{}"), max_tokens=20)
+    data, keys = warmstart.load(out), {"out": tmp_path, "judge": judge, "max_traces": 1, "concurrency": 1}
+    spent = data.audit(**keys).plausibility.dollars
+    with pytest.raises(BudgetSpent) as stop:
+        data.audit(**keys, retest=4, trust=True, budget_usd=spent + 0.0012)
+    found = stop.value.partial
+    assert (0 < found.retest.traces < 4, found.retest.dollars <= 0.0012, bool(judging.requests)) == (True, True, True)
+    assert "retest" in [each.check for each in found.fit_reasons]
 
 
 @pytest.mark.parametrize(
