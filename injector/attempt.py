@@ -12,7 +12,6 @@ from .checks.answer_visibility import answer_is_visible
 from .checks.checker import check, refuse_unreadable_step, without_grader_text
 from .checks.filters import refuse_bad_step
 from .checks.format_failures import for_mode
-from .claims import claim
 from .evidence import EvidenceChain, require_replay
 from .forging.by_edit import forge_by_edit
 from .forging.by_instruction import ForgedReply, forge_by_instruction
@@ -21,6 +20,7 @@ from .fork_point import InjectionPoint
 from .method import InjectionSetup
 from .outcomes import DUPLICATE, FORGE_AGAIN, KEPT, Dropped
 from .step_contents import errored, words_of
+from .step_owners import claim
 
 
 def attempt(point: InjectionPoint, sample: int, method: InjectionSetup, scope: Scope) -> Attempt:

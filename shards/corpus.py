@@ -25,7 +25,7 @@ from .formats.logs.log_files import READ_ERRORS, is_log
 from .formats.logs.log_folder import KNOWN_LOGS, LogFolder
 from .formats.logs.log_folder import NOTES as NOTES
 from .formats.lost_rows import DAMAGED, MISSING, REWRITE, LostShard, lost_shards, warn_if_short
-from .formats.whowhen import read_log
+from .formats.whowhen import is_injected, read_log
 from .formats.whowhen_pro.frameworks import SPLIT_FILES, find_framework
 from .formats.whowhen_pro.release import read_release_row
 from .parquet_files import SHARD_GLOB, count_rows, from_plain, read_plain, read_plain_row
@@ -264,7 +264,8 @@ class Corpus:
             if self.kind == "whowhen-pro":
                 framework = find_framework(row["framework"]).name
                 shown = read_release_row(row, path.stem, self.root / "video_assets" / framework)
-                return CorpusEntry(shown.trace, shown.split, framework, shown.coordinates, shown.truth, place)
+                injected = shown.truth.get("origin") != "natural"
+                return CorpusEntry(shown.trace, shown.split, framework, shown.coordinates, shown.truth, place, injected)
             if self.kind == "whowhen":
                 trace, split = read_log(row, path), None
                 truth = {"agent": row["mistake_agent"], "step": trace.when, "mode": trace.mode or None}
@@ -274,7 +275,8 @@ class Corpus:
                     path.stem.rpartition("-")[0],
                 )
                 truth = {"agent": trace.who, "step": trace.when, "mode": trace.mode}
-            injected = self.kind != "whowhen" or "mistake_mode" in row  # Only our own export has that key.
+            natural = trace.provenance is not None and trace.provenance.origin == "natural"
+            injected = is_injected(row) if self.kind == "whowhen" else not natural
             return CorpusEntry(trace, split, trace.system, _numbers(trace), truth, place, injected)
         except READ_ERRORS as cause:
             if not isinstance(row, dict):

@@ -1,6 +1,8 @@
-"""Natural failures: the runs that failed on their own while seeds were collected."""
+"""The runs that failed by themselves while seeds were collected, and those that a search labelled."""
 
 from ..agents.problem import Attachment
+from ..injector.attempt_record import Attempt
+from ..injector.outcomes import KEPT
 from ..injector.scheduling.job_results import JobResults
 from ..injector.scheduling.run_plan import RunPlan
 from ..seeds.collect import FAILED, Seed
@@ -18,6 +20,15 @@ def natural_failures(dataset: Dataset) -> dict[str, list[Seed]]:
         if seed.outcome == FAILED and not seed.broken and not job.decoy:
             failures.setdefault(job.source, []).append(seed)
     return failures
+
+
+def located_failures(dataset: Dataset) -> dict[str, list[Attempt]]:
+    """By source: the natural traces that were kept and have a mode, whether or not they are published."""
+    located: dict[str, list[Attempt]] = {}
+    for job, made in JobResults(dataset.store, RunPlan.load(dataset.store).keys).history().attempts.items():
+        if made.search and made.outcome == KEPT and made.mode:
+            located.setdefault(job.seed.source, []).append(made)
+    return located
 
 
 def read_failure(dataset: Dataset, seed: Seed) -> tuple[Task, Run]:

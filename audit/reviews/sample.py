@@ -58,7 +58,9 @@ def _in_turn(strata: Iterable[list[SampledTrace]]) -> list[SampledTrace]:
 def _sampled(corpus: Corpus) -> Iterator[SampledTrace]:
     if corpus.kind in ("whowhen", "logs"):
         for entry in corpus.entries(lambda _: None):
-            yield SampledTrace(entry.place, entry.trace.id, entry.trace.mode, entry.trace.benchmark, entry.trace.system)
+            yield SampledTrace(
+                entry.place, entry.trace.id, entry.trace.mode or "", entry.trace.benchmark, entry.trace.system
+            )
     else:
         corpus.warn_of_lost()
         for file in corpus.whole_files:

@@ -7,7 +7,8 @@ import typer
 
 Out = Annotated[Path, typer.Argument(metavar="OUT", help="A recipe's `out` folder.")]
 Data = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A run's `out`, a Who&When Pro release, or a folder of Who&When logs.")
+    Path,
+    typer.Argument(metavar="DATA", help="A run's `out`, a Who&When Pro release, Who&When logs, or other tools' logs."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SandboxOption = Annotated[

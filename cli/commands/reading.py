@@ -39,7 +39,7 @@ def show(
     notes: Notes = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print one trace, with its injected step set against the original. Of logs, print one run."""
+    """Print one trace, with its labelled step set against the good one. Of logs, print one run."""
     from ...shards.corpus import Corpus, other_data
     from ...shards.dataset import Dataset
     from ..output.terminal import ProgressLine, print_json, say
@@ -54,7 +54,7 @@ def show(
         trace, others = dataset.find(trace_id)
     if as_json:
         return print_json(trace.model_dump())  # A model would write its images as text, and not as base64.
-    print_trace(trace, dataset.index.taxonomy.find(trace.mode).name)
+    print_trace(trace, trace.mode and dataset.index.taxonomy.find(trace.mode).name)
     return say(f"\nNext ids: {' '.join(others)}", "dim") if others else None
 
 

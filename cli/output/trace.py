@@ -1,4 +1,4 @@
-"""One trace on the terminal, with its injected step set against the original."""
+"""One trace on the terminal, with its labelled step set against the good one."""
 
 from collections.abc import Mapping
 
@@ -18,17 +18,20 @@ OBSERVATION_CHARACTERS = 1500
 PROMPT_CHARACTERS = 10_000
 
 
-def print_trace(trace: Trace, mode_name: str) -> None:
+def print_trace(trace: Trace, mode_name: str | None) -> None:
     say(f"Trace {trace.id}: {trace.system} on {trace.benchmark}, task {trace.task_id}", "bold")
-    say(f"who: {trace.who}   when: step {trace.when}   mode: {trace.mode} {mode_name}", "bold red")
+    mode = f"{trace.mode} {mode_name}" if trace.mode else "none"
+    say(f"who: {trace.who}   when: step {trace.when}   mode: {mode}", "bold red")
     _print_task(trace)
     made = trace.provenance
+    natural = made is not None and made.origin == "natural"
+    bad, good = ("ITS OWN ERROR", "in a run that passed") if natural else ("INJECTED", "the original")
     for number, step in enumerate(trace.steps):
         title = f"Step {number} · {step.speaker}"
         if number == trace.when:
-            _print_step(step, f"{title} · INJECTED", "red", made and made.original)
+            _print_step(step, f"{title} · {bad}", "red", made and made.original)
             if made:
-                _print_step(made.original, f"{title} · the original", "green", step)
+                _print_step(made.original, f"{title} · {good}", "green", step)
         elif made and number in made.decoy_steps:
             _print_step(step, f"{title} · decoy", "yellow")
         else:
@@ -78,12 +81,19 @@ def _print_prompt(prompt: SpeakerPrompt) -> None:
 
 
 def _print_evidence(made: Provenance) -> None:
-    say(f"Error: {made.error}")
+    if made.origin == "injected":
+        say(f"Error: {made.error}")
+    elif made.repair:
+        say(f"Found by a repair, after {made.reruns} reruns that all failed: {made.repair}")
+    else:
+        say(f"Found in {made.reruns} reruns from its prefixes")
     if made.grader_reason:
         say(f"Why it failed: {made.grader_reason}")
     rollouts = f"{made.rollouts_failed} of {made.rollouts} rollouts failed ({made.rollouts_distinct} distinct)"
     say(f"Evidence: {rollouts}, {made.controls_passed} of {made.controls} controls passed")
     unchecked = "none ran, so the mode is the one that was asked for. It and the cause are unchecked"
+    if made.origin == "natural":
+        unchecked = "none ran, so there is no mode, and the cause rests on the runs alone"
     say(f"Checker: {made.checks.reason if made.checks.checked else unchecked}")
 
 

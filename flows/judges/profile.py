@@ -11,11 +11,12 @@ from ...audit.judging.runner import Jobs, JudgeRunner
 from ...core.errors import InputError, unknown
 from ...core.files import write_atomically
 from ...core.settings_files import read_yaml
+from ...injector.attempt_record import Attempt
 from ...injector.scheduling.run_plan import RunPlan
 from ...models.model import Model, Scope
 from ...seeds.collect import Seed
 from ...shards.dataset import Dataset
-from ...shards.natural_failures import natural_failures, read_failure
+from ...shards.natural_failures import located_failures, natural_failures, read_failure
 from ...taxonomy.profiles import Profile
 from .choose_model import choose_model
 
@@ -28,15 +29,20 @@ def write_profiles(
     plan = RunPlan.load(store)
     if source and source not in plan.goal.sources:
         raise InputError(f"--source: {unknown('source', source, plan.goal.sources)}")
-    failures = {name: seeds for name, seeds in natural_failures(dataset).items() if source in (None, name)}
+    failed, located = natural_failures(dataset), located_failures(dataset)
+    failures = {name: failed.get(name, []) for name in failed | located if source in (None, name)}
     check_destination(to, failures)
     runner = JudgeRunner(store, plan.recipe["budget_usd"], budget_option="budget_usd")
     with runner.locked(dataset.out, "OUT"):
         labeller = Model(choose_model(model, plan.recipe), store, runner.budget)
         for name, seeds in failures.items():
-            labels = _label_all(dataset, plan, seeds[:limit], labeller, runner)
+            # A label that an experiment gave is better than an opinion, and is paid for.
+            found = located.get(name, [])
+            searched = {made.search and made.search.failure for made in found}
+            unread = [seed for seed in seeds if seed.episode not in searched][:limit]
+            labels = [_label_of(dataset, made) for made in found] + _label_all(dataset, plan, unread, labeller, runner)
             path = to or dataset.out / "profiles" / f"{name.replace('/', '-')}.yaml"
-            profile = profile_from(labels, len(seeds[:limit]), labeller.settings.label) if labels else None
+            profile = profile_from(labels, len(found) + len(unread), labeller.settings.label) if labels else None
             if profile:
                 save_profile(profile, path)
             yield name, profile, path
@@ -63,6 +69,11 @@ def run_to_the_end(runner: JudgeRunner, jobs: Jobs, concurrency: int) -> None:
     runner.run(jobs, concurrency)
     if error := runner.stopped or next(iter(runner.unavailable.values()), None):
         raise error
+
+
+def _label_of(dataset: Dataset, kept: Attempt) -> FailureLabel:
+    assert kept.mode and kept.position and kept.step is not None
+    return FailureLabel(kept.mode, kept.position, read_failure(dataset, kept.seed)[1].steps[kept.step].speaker)
 
 
 def _label_all(

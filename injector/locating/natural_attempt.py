@@ -9,7 +9,6 @@ from ...seeds.source_runner import GradedEpisode, SourceRunner
 from ...seeds.task import Task
 from ..attempt_record import Attempt, CheckerFindings, SearchFindings
 from ..checks.natural_checker import name_error
-from ..claims import claim, is_taken
 from ..evidence import EvidenceChain, control, require_replay
 from ..fork_point import ForkPoint
 from ..method import EvidenceSettings, InjectionSetup, method_hash
@@ -18,8 +17,9 @@ from ..resume_attempt import why_no_failure
 from ..scheduling.jobs import SearchJob
 from ..step_contents import words_of
 from ..step_facts import facts_of
+from ..step_owners import claim, is_taken
 from .repair import repair
-from .search import GoodBranch, Search, rerun
+from .step_search import GoodBranch, StepSearch, rerun
 
 
 class NaturalAttempt:
@@ -73,7 +73,7 @@ class NaturalAttempt:
         return start.runner.grade(start.task, start.seed.episode or "", job.scope)
 
     def _locate(self, failed: ForkPoint) -> GoodBranch:
-        search = Search(failed, self._job.id, checked=self._method.checker is not None)
+        search = StepSearch(failed, self._job.id, checked=self._method.checker is not None)
         own_steps = [facts.step for facts in facts_of(failed.episode, failed.runner.system, failed.task)]
         try:
             good = search.run(may_be_terminal=self._job.may_be_terminal)

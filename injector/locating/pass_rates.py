@@ -24,7 +24,7 @@ OVERHEAD = 0.5
 """What a rerun costs beside its calls, as a share of a whole run: it starts a sandbox, replays and is graded."""
 LIKELY, TOO_LATE, ON_LAST_STEP = 0.65, 0.14, 0.4
 """The least chance that a step is the one, and the most that an earlier one is. With no checker, less doubt is allowed
-where the rate is low before the step already, and on the last step: both are what a missed chance to mend looks like."""
+where the rate is low before the step already, and on the last step: a missed chance to mend looks like both."""
 
 
 class PassRates:

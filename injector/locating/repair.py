@@ -14,7 +14,7 @@ from ..outcomes import NEVER_PASSED, Dropped
 from ..prompt_fitting import TooLong
 from ..prompt_images import fitted_content
 from ..prompting import prompt
-from .search import GoodBranch, parts_at
+from .step_search import GoodBranch, parts_at
 
 
 class _Proposal(BaseModel):

@@ -23,6 +23,8 @@ def _trajectory(split: str, trace: Trace, folder: Path) -> Json:
     people = people_in(trace.steps, trace.prompts)
     steps = [_step(step_id, step, folder, people) for step_id, step in enumerate(trace.steps, start=_FIRST_STEP_ID)]
     label = {"who": trace.who, "when": trace.when, "step_id": trace.when + _FIRST_STEP_ID, "mode": trace.mode}
+    if trace.provenance and trace.provenance.origin == "natural":
+        label["origin"] = "natural"
     about = {"benchmark", "modality", "task_id", "reference_answer", "final_answer", "termination", "shareable"}
     return {
         "schema_version": "ATIF-v1.8",

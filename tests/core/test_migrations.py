@@ -18,10 +18,10 @@ from warmstart.core.store import Store
 from warmstart.flows.resuming.earlier_attempts import EarlierAttempt
 from warmstart.flows.setup.dataset_identity import DatasetIdentity
 from warmstart.injector.attempt_record import Attempt
-from warmstart.injector.claims import ForgedStepOwner
 from warmstart.injector.scheduling.job_results import Launch
 from warmstart.injector.scheduling.run_plan import RunPlan
 from warmstart.injector.step_facts import SeedFacts
+from warmstart.injector.step_owners import ForgedStepOwner
 from warmstart.models.spend.journal import JournalEntry
 from warmstart.models.spend.ledger import Reservation, Settlement
 from warmstart.models.spend.throttle import LastCall
@@ -31,6 +31,7 @@ from warmstart.seeds.graders.verdict import Verdict
 from warmstart.seeds.loading.hub_revisions import HubRevisions
 from warmstart.seeds.task import Task
 from warmstart.shards.dataset import Manifest, TraceIndex
+from warmstart.shards.formats.logs.run_labels import RunLabel
 from warmstart.shards.publishing.publication import Publication
 from warmstart.shards.publishing.saved_cards import SavedCards
 from warmstart.shards.schema import AttemptRow, SeedRow, Trace
@@ -62,6 +63,7 @@ STORED = [
     SeedRow,
     AttemptRow,
     Review,
+    RunLabel,
     RatedFailure,
     JudgedPair,
     Plausibility,

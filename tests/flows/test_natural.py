@@ -9,6 +9,11 @@ import pytest
 from harness import generate, instructed, verdict, with_roles, write_benchmark, write_recipe
 from programs import write_system
 from scripted import text_of
+from typer.testing import CliRunner
+from warmstart import load
+from warmstart.cli.main import app
+from warmstart.flows.judges.profile import write_profiles
+from warmstart.shards.corpus import graded_runs
 from warmstart.shards.parquet_files import read_plain
 
 DIAGNOSIS = {"reason": "It adds 7 too many.", "at_fault": "agent", "causes_failure": True, "mode": "R.3"}
@@ -53,6 +58,13 @@ def test_both_origins_make_one_dataset_that_verifies_resumes_and_takes_more_evid
     assert made.dataset.funnel() == made.funnel
 
     paid = len(server.requests)
+    ((_, profile, _),) = write_profiles(made.dataset, model=None, source=None, to=None, limit=9)
+    assert {code: share.weight for code, share in profile.modes.items()} == {"R.3": 1}
+    load(made.dataset.out).export("atif", tmp_path / "atif")
+    assert {each.run.id: each.injected for each in graded_runs(tmp_path / "atif")} == {
+        injected.id: True,
+        natural.id: False,
+    }
     assert generate(chain.recipe(tmp_path, server, **keys)).traces == made.traces
     more = generate(chain.recipe(tmp_path, server, **keys, evidence={"rollouts": 3}))
     assert {(trace.id, trace.provenance.rollouts) for trace in more.traces} == {(injected.id, 3), (natural.id, 3)}
@@ -66,6 +78,8 @@ def test_naming_a_checker_later_pays_for_the_mode_alone_and_its_no_takes_the_row
     made = generate(chain.recipe(tmp_path, server, models={"checker": None}, **keys))
     assert [trace.mode for trace in made.traces] == [None]
     assert any("have no mode" in warning for warning in made.funnel.warnings)
+    shown = CliRunner().invoke(app, ["show", str(made.dataset.out)]).output
+    assert "mode: none" in shown and "ITS OWN ERROR" in shown and "INJECTED" not in shown
     paid = len(server.requests)
     checked = generate(chain.recipe(tmp_path, server, **keys))
     assert [body["model"] for body in server.requests[paid:]] == ["checker"]

@@ -188,3 +188,11 @@ def test_a_log_is_labelled_in_a_browser_and_its_text_stays_text(logs):
         expect(page.locator("#picked")).to_have_text("agent at step 2")
         assert (errors, page.evaluate("window.ran")) == ([], None)
     assert ([*labels(logs).values()], verdicts(logs)["a"]) == ([("agent", 2, "R.2")], "passed")
+
+
+def test_labelled_logs_are_audited_with_or_without_a_mode(logs):
+    label(logs, "a", when=0, mode="R.2")
+    label(logs, "1", "ann", when=2, mode="R.2")
+    label(logs, "1", "bob", when=2, mode="R.1")
+    found = warmstart.load(logs).audit()
+    assert (found.kind, found.traces, found.flagged, found.report.is_file()) == ("logs", 2, 0, True)

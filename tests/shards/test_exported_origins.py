@@ -66,6 +66,7 @@ def test_the_origin_is_kept_where_no_judge_sees_it_and_survives_a_second_export(
     assert ("origin" in old, own["origin"], old["messages"][0]) == (False, "natural", own["messages"][0])
     logs = [json.loads((tmp_path / "whowhen" / "train" / f"{n}.json").read_text()) for n in (1, 2)]
     assert [*map(is_injected, logs)] == [True, False]
+    assert origins(tmp_path / "whowhen") == origins(tmp_path / "pro")
 
 
 @pytest.mark.parametrize(

@@ -134,10 +134,11 @@ function comparison(step) {
     });
     return make(`section.${kind}`, make("h4", title), make("div.output", words), observed(seen));
   };
+  const natural = now.reveal.evidence?.origin === "natural";
   return make(
     "div.comparison",
-    side("original", "Original, in the run that passed", "del", 1, original),
-    side("injected", "Injected", "ins", 2, step),
+    side("original", natural ? "In a run that passed" : "Original, in the run that passed", "del", 1, original),
+    side("injected", natural ? "The agent's own error" : "Injected", "ins", 2, step),
   );
 }
 
@@ -303,19 +304,20 @@ function evidence({ evidence: made, reason }) {
   const checked = [
     fact(checks.shows_mode, `The step ${checks.shows_mode ? "shows" : "does not show"} this mode`),
     fact(checks.causes_failure, `The failure ${checks.causes_failure ? "follows" : "does not follow"} from it`),
-    fact(!checks.gives_itself_away, `It ${checks.gives_itself_away ? "gives" : "does not give"} itself away`),
+    made.origin === "injected" && fact(!checks.gives_itself_away, `It ${checks.gives_itself_away ? "gives" : "does not give"} itself away`),
   ];
   return [
     make(
       "ul",
-      fact(made.rollouts_failed === made.rollouts, `${made.rollouts_failed} of ${made.rollouts} rollouts failed with the injected step`),
+      fact(made.rollouts_failed === made.rollouts, `${made.rollouts_failed} of ${made.rollouts} rollouts failed with this step`),
       made.rollouts > 1 && made.rollouts_distinct === 1 && fact(null, "They were the same word for word, so they count as one"),
       made.controls
-        ? fact(made.controls_passed === made.controls, `${made.controls_passed} of ${made.controls} controls passed with the original`)
+        ? fact(made.controls_passed === made.controls, `${made.controls_passed} of ${made.controls} controls passed with the other one`)
         : fact(null, made.live_steps ? "No control was run" : "No control: no model call follows the step"),
       !checks.checked && fact(null, "No checker ran, so the mode and the cause are unchecked"),
     ),
     quote(made.forge === "edit" ? "The edit" : "The planned error", made.error),
+    quote("The repair that gave the other step", made.repair),
     quote("Why the run failed", made.grader_reason),
     checks.checked && make("blockquote", make("h4", `Checker: ${made.checker_model} · model-labelled`), make("ul", checked), checks.reason),
   ];

@@ -52,4 +52,4 @@ def verdict_of(passed: bool | None) -> RunVerdict:
 
 
 def labelled(run: Run, when: int, mode: str | None) -> Trace:
-    return Trace(**dict(run), who=run.steps[when].speaker, when=when, mode=mode or "", provenance=None)
+    return Trace(**dict(run), who=run.steps[when].speaker, when=when, mode=mode or None, provenance=None)

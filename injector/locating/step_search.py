@@ -31,7 +31,7 @@ class GoodBranch(NamedTuple):
     passed: GradedEpisode
 
 
-class Search:
+class StepSearch:
     """The search on one failed run. `failed` is that run, at any step."""
 
     def __init__(self, failed: ForkPoint, account: str, *, checked: bool) -> None:
