@@ -7,6 +7,7 @@ from pathlib import Path
 
 PROMPT = "You keep count of a shop's stock. After each message, reply with only the number of items now in stock."
 OPENING = [("system", PROMPT), ("user", "We have 20. We sell 5."), ("assistant", "15")]
+OPENING += [("user", "We receive 8."), ("assistant", "23")]
 
 
 def ask(messages: list[dict[str, str]]) -> str:

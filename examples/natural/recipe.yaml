@@ -1,8 +1,8 @@
 # A small model's own failures, labelled by experiment on your own CPU, with no API key and no Docker.
 out: ../../runs/natural
 models:
-  agent: {model: local/HuggingFaceTB/SmolLM3-3B, temperature: 1.0, max_tokens: 12} # It must differ from run to run.
-  injector: local/HuggingFaceTB/SmolLM3-3B # It is never called, since nothing is injected or repaired.
+  agent: {model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct, temperature: 0.8, max_tokens: 24}
+  injector: local/HuggingFaceTB/SmolLM2-1.7B-Instruct # It is never called, since nothing is injected or repaired.
   checker: null # A model this small cannot judge an error's mode, so the traces have none.
 sources:
   - benchmark: benchmark.yaml
