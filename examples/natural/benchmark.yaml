@@ -1,4 +1,4 @@
-name: stock-counts
+name: long-sums
 data: tasks.jsonl
 id: id
 question: "{{ question }}"
