@@ -21,7 +21,7 @@ STRONG = 0.25
 """A shortcut matters when its lift is this much greater on injected errors than on natural ones."""
 OFTEN_OWNED = 0.1
 """The same for owning up, which never happens by chance."""
-MARGIN = 1.4
+MARGIN = 1.6
 """Several shortcuts are tried, so 95% intervals are widened by this much before a gap is called sure."""
 
 FIFTHS = {1: "first", 2: "2nd", 3: "3rd", 4: "4th", 5: "last"}
@@ -129,11 +129,12 @@ def _owned_up(runs: Sequence[ComparedRun]) -> HitRate:
 
 
 def _gap(injected: HitRate, natural: HitRate, matters: float = STRONG) -> ShortcutGap:
+    # A shortcut that does worse than chance on natural errors was unlucky, which must not count against injected ones.
     gap, easier = injected.lift - max(natural.lift, 0), "no"
     if gap >= matters and injected.beats_chance:
         below = (injected.share - injected.low) / (1 - injected.chance)
         above = (natural.high - natural.share) / (1 - natural.chance) if natural.chance < 1 else 1
-        easier = "surely" if injected.lift - natural.lift > MARGIN * hypot(below, above) else "perhaps"
+        easier = "surely" if gap > MARGIN * hypot(below, above) else "perhaps"
     return ShortcutGap(injected=injected, natural=natural, easier=easier)
 
 
