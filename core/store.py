@@ -1,12 +1,13 @@
 """A folder of atomic records and content-addressed blobs. All progress is derived from it.
 
 Each file has a checksum, and a hidden copy beside it, its **spare**, so that the loss of either one costs nothing.
+Images are most of a store that has them, and the shards hold them too. So an image's spare is empty, and only marks it.
 """
 
 import json
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,6 +21,7 @@ R = TypeVar("R", bound=Record)
 
 _SPARE = ".spare"
 _NAME = re.compile(r"[0-9a-f]{8,64}(\.json)?")
+_IMAGE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 _MEND = "`warmstart generate` restores it."
 
 
@@ -79,28 +81,30 @@ class Store:
     def damaged_files(self) -> list[Path]:
         return [path for path in self._files("*") if _whole(path) is None]
 
-    def mend(self) -> bool:
+    def mend(self, find_image: Callable[[str], bytes | None]) -> bool:
         """Restore each file from its spare, or its spare from it. Nothing else may be writing to the store.
 
-        Returns whether every file had a spare. If not, as in a store of 0.1.0, others may have been lost unseen.
+        `find_image` looks elsewhere for the blob of a key. Returns False if a file was lost, or had no spare, as in
+        a store of 0.1.0, where others may have been lost unseen.
         """
         guarded = True
         for path in self._files("*"):
-            data, spare = _whole(path), _whole(path, spare=True)
-            guarded &= spare is not None
+            data, spare, has_spare = _whole(path), _whole(path, spare=True), _spare_of(path).exists()
+            guarded &= has_spare
             if data is not None:
-                if spare is None and _spare_of(path).exists():
+                if has_spare and spare is None and not _IMAGE.match(data):
                     log.warning(f"{_spare_of(path)} was damaged, and has been written again. Nothing was lost.")
-                if spare != data:
+                if not has_spare or (spare != data and not _IMAGE.match(data)):
                     _write_spare(path, data)
-            elif spare is not None:
-                write_atomically(path, spare)
-                log.warning(f"{path} was missing or damaged, and has been restored from its spare. Nothing was lost.")
+            elif (data := spare if spare is not None or path.suffix else find_image(path.name)) is not None:
+                _write(path, data)
+                log.warning(f"{path} was missing or damaged, and has been restored. Nothing was lost.")
             else:
+                guarded = False
                 _spare_of(path).unlink(missing_ok=True)
                 if path.exists():
                     path.replace(path.with_name(f".{path.name}.damaged"))
-                log.warning(f"{path} is damaged and has no spare. What it held is made again if it is needed.")
+                log.warning(f"{path} is missing or damaged, and has no spare. It is made again where it can be.")
         return guarded
 
     def _files(self, folder: str) -> list[Path]:
@@ -189,7 +193,7 @@ def _write_spare(path: Path, data: bytes) -> None:
     """It is not synced: one that a power cut tears is written again from its file."""
     scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        scratch.write_bytes(data)
+        scratch.write_bytes(b"" if _IMAGE.match(data) else data)
         scratch.replace(_spare_of(path))
     finally:
         scratch.unlink(missing_ok=True)

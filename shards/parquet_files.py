@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -72,6 +72,15 @@ def read_plain(path: Path) -> Iterator[Json]:
         found = Trace.stored_format.check(_version_of(file), path)
         for batch in file.iter_batches(GROUP_ROWS):
             yield from (Trace.stored_format.upgrade(row, found, path) for row in batch.to_pylist())
+
+
+def images_in(path: Path) -> Iterator[bytes]:
+    """Those of a shard's tasks and steps, as far as it can be read."""
+    with suppress(DamagedFile), _opened(path) as file:
+        for batch in file.iter_batches(GROUP_ROWS) if is_shard(path) else ():
+            found: list[bytes] = []
+            _convert(batch.to_pylist(), lambda image, found=found: found.append(image["bytes"]))
+            yield from found
 
 
 def count_rows(path: Path) -> int:

@@ -90,7 +90,8 @@ class EarlierRows:
 
     def _against(self, old: Attempt) -> tuple[str, str] | None:
         """The cause and the reason, if today's results disprove the row."""
-        now, seed = self._attempts.get(_place(old)), self._seeds.get(old.seed.id)
+        # By id first, since a seed whose task can no longer be passed has another id.
+        now, seed = self._by_id.get(old.id) or self._attempts.get(_place(old)), self._seeds.get(old.seed.id)
         if now and now.outcome not in (KEPT, *_NO_VERDICT):
             by_grader = now.outcome == REGRADED or (now.outcome == RECOVERED and now.id == old.id)
             return _BY_GRADER if by_grader else _DISPROVED, now.detail or OUTCOMES[now.outcome]

@@ -1,8 +1,10 @@
 """What a run does first to its `out`: finish what a kill cut short, and make good what was damaged."""
 
 import uuid
+from functools import partial
 
 from ...core.errors import log
+from ...core.records import digest_bytes
 from ...core.store import DamagedFile
 from ...injector.scheduling.job_results import JobResults
 from ...injector.scheduling.run_plan import RunPlan
@@ -10,6 +12,7 @@ from ...models.spend.ledger import Ledger, Reservation, Settlement
 from ...seeds.source_runner import load_episode
 from ..dataset import Dataset
 from ..funnel import Funnel
+from ..parquet_files import SHARD_GLOB, images_in
 from .publication import Publication
 from .saved_cards import restore_cards
 from .swap import move_in
@@ -18,7 +21,7 @@ from .swap import move_in
 def mend(dataset: Dataset) -> None:
     """The caller holds the lock on OUT."""
     store, ledger = dataset.store, Ledger(dataset.store.root)
-    guarded = store.mend()
+    guarded = store.mend(partial(_find_image, dataset))
     ledger.mend()
     restore_cards(dataset.out, store)
     move_in(dataset.out, store)
@@ -26,6 +29,11 @@ def mend(dataset: Dataset) -> None:
         _charge_what_is_missing(ledger.refresh(), manifest.funnel, dataset)
     if not (guarded and Publication.last(store)):
         _reopen_lost_seeds(dataset)
+
+
+def _find_image(dataset: Dataset, key: str) -> bytes | None:
+    shards = (path for table in ("data", "seeds") for path in dataset.out.glob(f"{table}/{SHARD_GLOB}"))
+    return next((image for path in shards for image in images_in(path) if digest_bytes(image) == key), None)
 
 
 def _charge_what_is_missing(ledger: Ledger, published: Funnel, dataset: Dataset) -> None:

@@ -29,8 +29,8 @@ from . import dataset_card
 from .earlier_rows import EarlierRows
 from .publication import PENDING, STAGE, Publication
 from .saved_cards import keep_cards
+from .shard_rows import Tables
 from .swap import move_in, set_aside
-from .tables import Tables
 
 PACKAGES = ("warmstart", "litellm", "prefect", "datasets", "pyarrow", "docker", "math-verify")
 

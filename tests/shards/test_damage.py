@@ -10,10 +10,12 @@ import chain
 import pytest
 import warmstart
 from harness import generate, with_roles
+from release import kit
 from scripted import ScriptedServer
 from warmstart.core.errors import InputError
 from warmstart.models.spend.ledger import Ledger
 from warmstart.shards.dataset import Dataset
+from warmstart.shards.publishing.out_lock import locked
 
 KEYS = {
     "steps": [1],
@@ -149,6 +151,16 @@ def test_a_lost_reply_is_not_paid_for_again_when_its_episode_is_run_again(whole,
     sent, _ = len(whole.server.requests), next(each_damaged(whole, tmp_path, [(name, "missing")]))
     made = generate(chain.recipe(tmp_path, whole.server, **KEYS, limits={"steps": 40}))
     assert (list(made.dataset.traces()), len(whole.server.requests)) == (whole.rows, sent)
+
+
+def test_an_image_is_stored_once_and_restored_from_the_shards(tmp_path, caplog):
+    out = kit.unpack("images", tmp_path) / "out"
+    with locked(out):
+        shown = next(iter(warmstart.load(out))).images[0]
+    (path,) = (path for path in out.glob("store/blobs/*/*") if path.read_bytes() == shown)
+    path.unlink()
+    with locked(out):
+        assert (path.read_bytes(), str(path) in caplog.text) == (shown, True)
 
 
 def without_spares(out):
