@@ -62,7 +62,7 @@ class ModelRoles(Settings):
     checker: ModelChoice | None = Field(default_factory=lambda given: given.get("injector"))
     """Confirms the mode and the cause. `null` turns it off, and rows say so. Default: the injector."""
     grader: ModelChoice | None = None
-    """Grades the benchmarks that need a judge, which require it."""
+    """Grades the benchmarks that need a judge, which require it. For the others it settles unclear answers."""
     speakers: dict[str, ModelChoice] = Field(default_factory=dict)
     """A model of its own for each speaker that is named here. The others use the agent's."""
 
