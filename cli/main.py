@@ -18,6 +18,7 @@ app = typer.Typer(
     help="Generate agent failures in which it is known who made the decisive error, when, and in which mode.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )

@@ -68,6 +68,11 @@ def estimate(recipe: Recipe, path: Path, pilot_usd: float) -> Estimate:
 
     funnel, stopped = generate(loaded, has_room)
     made = _work_out(loaded, lanes, funnel.traces)
+    if isinstance(stopped, BudgetSpent) and not funnel.attempts:
+        made.warnings.append(
+            "The pilot ended before any attempt did. Each call in flight holds back its worst case, with all of its "
+            "`max_tokens`, so raise --pilot-usd or lower `max_tokens`."
+        )
     if recipe.budget_usd is not None and made.dollars and made.dollars.high > recipe.budget_usd:
         made.warnings.append(f"`budget_usd` is {recipe.budget_usd:g}, and the run may need more.")
     return unless_stopped(made, None if isinstance(stopped, BudgetSpent) else stopped)

@@ -115,7 +115,10 @@ def _mark_if_disproved(loaded: LoadedRecipe, job: AttemptJob, kept: Attempt) -> 
     if (asked.key, seed.system_key) != (task.problem.key, runner.system.key):
         return  # Today's reference is not the answer to what that run was asked.
     point = InjectionPoint(runner, task, seed, job.step, loaded.taxonomy.find(job.mode))
-    if (passed := runner.grade(task, seed.episode or "", job.seed.scope)).result != "pass":
+    passed = runner.grade(task, seed.episode or "", job.seed.scope)
+    if passed.result == "void" and passed.why_void == "grader_error":
+        return  # A grader that is broken, as by a typo, proves nothing against a row.
+    if passed.result != "pass":
         why = "its seed now fails" if passed.result == "fail" else f"its seed now has no verdict: {passed.detail}"
     else:
         why = why_no_failure(for_mode(point, runner.grade(task, kept.rollout or "", job.scope), job.scope))

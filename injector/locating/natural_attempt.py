@@ -76,7 +76,7 @@ class NaturalAttempt:
         search = StepSearch(failed, self._job.id, checked=self._method.checker is not None)
         own_steps = [facts.step for facts in facts_of(failed.episode, failed.runner.system, failed.task)]
         try:
-            good = search.run(may_be_terminal=self._job.may_be_terminal)
+            good = search.run(may_be_terminal=self._job.may_be_terminal, seed_passed=self._start.seed.admitted)
         except Dropped as dropped:
             # A repair shows that a step can be bettered, and only a checker can say that the error began there.
             if dropped.outcome != NEVER_PASSED or self._method.checker is None:

@@ -5,7 +5,7 @@ pass rate over k by how well they explain the reruns so far. Bisection alone wou
 mends for a sound step, and blame the last chance to mend it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -20,6 +20,8 @@ GRADUAL = 0.04
 """The weight of a rate that sinks over the whole run, with no step to blame."""
 FLUKE = 0.005
 """No rerun is certain to pass or to fail."""
+REPEATED = 0.7
+"""The chance that a rerun repeats the step to blame. The rate cannot fall at a step that the agent always writes."""
 OVERHEAD = 0.5
 """What a rerun costs beside its calls, as a share of a whole run: it starts a sandbox, replays and is graded."""
 LIKELY, TOO_LATE, ON_LAST_STEP = 0.65, 0.14, 0.4
@@ -42,12 +44,14 @@ class PassRates:
         """The rerun said what the failed run had said until step `parted`, so it passed in spite of those steps."""
         self._weigh(self._curves[..., start : parted + 1].min(axis=-1))
 
-    def decisive_step(self) -> int | None:
+    def decisive_step(self, repeats: Mapping[int, int] | None = None) -> int | None:
         """The step at which the rate first falls and stays low. None while that is in doubt.
 
         Fresh rollouts expose a step that is too early. Nothing exposes a late one, so that doubt must be small.
+        `repeats` has the steps that the agent has only ever written as the failed run did, with how often.
         """
-        *chances, gradual = self._weights.sum(axis=1)
+        weights = self._weights.sum(axis=1) * [REPEATED ** (repeats or {}).get(t, 0) for t in range(self._steps + 1)]
+        *chances, gradual = weights / weights.sum()
         step = int(np.argmax(chances))
         wary = self.rate(step) ** 2 * (ON_LAST_STEP if step == self._steps - 1 else 1)
         allowed = TOO_LATE * (1 if self._checked else wary)

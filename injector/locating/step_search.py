@@ -16,8 +16,10 @@ from ..outcomes import NEVER_PASSED, TERMINAL, Dropped
 from ..step_contents import words_of
 from .pass_rates import PassRates
 
-HOPELESS = 0.2
-"""The search ends if no rerun has passed, and the agent's pass rate on the task is believed to be under this."""
+BEFORE_A_PASS = 3
+"""Reruns that all fail, after which the whole task is run until one passes."""
+WHOLE_RUNS = {False: 5, True: 10}
+"""Such runs after which the search ends, by whether the task's seed passed."""
 MOST_RERUNS = 20
 """And four more each time that the run's length doubles."""
 MOST_VOID = 3
@@ -39,20 +41,23 @@ class StepSearch:
         self._rates = PassRates(len(failed.steps), checked=checked)
         self._repeats: Counter[int] = Counter()
         self._passed: defaultdict[int, list[GradedEpisode]] = defaultdict(list)
-        self._void = 0
+        self._written: list[range] = []
+        """For each rerun, the steps that it wrote as the failed run had. It wrote the next one otherwise."""
+        self._void = self._passes = self._whole_runs = 0
         self.reruns = 0
 
-    def run(self, *, may_be_terminal: bool) -> GoodBranch:
+    def run(self, *, may_be_terminal: bool, seed_passed: bool) -> GoodBranch:
         """Raises Dropped unless one step stands out, and a rerun from just before it has passed."""
         most = MOST_RERUNS + int(4 * math.log2(len(self._failed.steps)))
-        while (t := self._rates.decisive_step()) not in self._passed:
+        while (t := self._rates.decisive_step(self._only_repeated())) not in self._passed:
             if not may_be_terminal and self._rates.points_to_last_step():
                 raise Dropped(TERMINAL)
-            if not self._passed and (self._rates.rate(0) < HOPELESS or self.reruns == most):
-                raise Dropped(NEVER_PASSED, f"none of {self.reruns} reruns passed.")
+            if not self._passes and self._whole_runs == WHOLE_RUNS[seed_passed]:
+                raise Dropped(NEVER_PASSED, f"none of {self.reruns} reruns passed, {self._whole_runs} from the start.")
             if self.reruns == most:
                 raise Dropped("no_single_step", f"after {most} reruns, no one step explains the failure.")
-            self._rerun(self._rates.next_start() if t is None else t)
+            in_doubt = not self._passes and self.reruns >= BEFORE_A_PASS
+            self._rerun(0 if in_doubt else self._rates.next_start() if t is None else t)
         assert t is not None
         # By hash, so that failures which share these reruns do not all stake their labels on one good step.
         return GoodBranch(t, min(self._passed[t], key=lambda played: digest(self._failed.seed.id, played.episode.key)))
@@ -70,13 +75,21 @@ class StepSearch:
         if played.key == self._failed.seed.episode:  # It was chosen because it failed, so it is no sample.
             return
         self.reruns += 1
+        self._whole_runs += start == 0
+        if (parted := parts_at(point, played)) is not None:
+            self._written.append(range(start, parted))
         if played.result != "pass":
             self._rates.add_failure(start)
-        elif (parted := parts_at(point, played)) is None:
-            self._rates.add_pass(start, start)
-        else:
-            self._rates.add_pass(start, parted)
+            return
+        self._passes += 1
+        self._rates.add_pass(start, start if parted is None else parted)
+        if parted is not None:
             self._passed[parted].append(played)
+
+    def _only_repeated(self) -> dict[int, int]:
+        """For each step that no rerun has written otherwise, how many have repeated it."""
+        varied = {same.stop for same in self._written}
+        return Counter(t for same in self._written for t in same if t not in varied)
 
 
 def rerun(point: ForkPoint, repeat: int, account: str) -> GradedEpisode:

@@ -12,6 +12,8 @@ RUNS_FOR_A_FAILURE = 40
 """Runs with no failure, after which the agent is taken to be too strong. Each failure earns as many again."""
 SEARCHES_FOR_A_TRACE = 30
 """Searches with no trace, after which the source is given up. Each trace earns as many again."""
+HOPELESS_AFTER = 8
+"""Tasks on which no rerun passed, after which a source that has never passed anything is given up."""
 POOR_AFTER = 3
 """Searches on one task for each trace that it gave, and one, after which it waits until there is no new task."""
 LATE = 4
@@ -65,6 +67,7 @@ class FailurePool:
         self._ranks: dict[SeedJob, tuple[int, int, int]] = {}
         self._in_order: list[tuple[tuple[int, int, int], str, SeedJob]] = []
         self._runs = self._failures = self._searches = self._kept = 0
+        self._outcomes: Counter[str] = Counter()
 
     @property
     def has_no_failures(self) -> bool:
@@ -72,7 +75,9 @@ class FailurePool:
 
     @property
     def has_given_up(self) -> bool:
-        return self._searches >= SEARCHES_FOR_A_TRACE * (1 + self._kept)
+        only_fails = self._runs <= self._failures and self._outcomes.total() == self._outcomes[NEVER_PASSED]
+        hopeless = only_fails and self._outcomes[NEVER_PASSED] >= HOPELESS_AFTER
+        return hopeless or self._searches >= SEARCHES_FOR_A_TRACE * (1 + self._kept)
 
     @property
     def wants_runs(self) -> bool:
@@ -118,6 +123,7 @@ class FailurePool:
     def learn(self, job: SearchJob, outcome: str, *, terminal: bool, repaired: bool) -> None:
         task = self._tasks[job.seed]
         task.outcomes[outcome] += 1
+        self._outcomes[outcome] += 1
         # Its other failures would end the same way.
         task.barred |= repaired or outcome in (NEVER_PASSED, DRIFT)
         self._runs += job.sample > 0
@@ -129,6 +135,11 @@ class FailurePool:
         self.finish(job)
 
     def why_closed(self) -> str:
+        if 2 * (never := self._outcomes[NEVER_PASSED]) > self._searches:
+            return (
+                f"no rerun passed on {never} task(s), so there is no good step to set against the failure. Use easier "
+                "tasks, a stronger agent or a temperature above 0. With a checker, the injector also tries a repair."
+            )
         if self.has_given_up:
             return (
                 f"gave up, since under 1 search in {SEARCHES_FOR_A_TRACE} was kept. The outcomes say what stopped them."

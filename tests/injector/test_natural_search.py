@@ -5,7 +5,7 @@ import random
 import pytest
 from slipping import Odds, simulate
 from warmstart.injector.locating.pass_rates import PassRates
-from warmstart.injector.scheduling.failure_pool import RUNS_FOR_A_FAILURE, SEARCHES_FOR_A_TRACE
+from warmstart.injector.scheduling.failure_pool import HOPELESS_AFTER, RUNS_FOR_A_FAILURE, SEARCHES_FOR_A_TRACE
 from warmstart.injector.scheduling.goal import Goal, SourceGoal
 from warmstart.injector.scheduling.run_plan import RunPlan
 from warmstart.injector.scheduling.scheduler import Scheduler
@@ -62,20 +62,27 @@ def test_a_rate_that_sinks_all_along_blames_no_step():
     assert believed(12, lambda start: 0.9 * (1 - start / 12)) is None
 
 
-def test_reruns_that_pass_after_the_same_steps_clear_those_steps():
+def test_steps_that_every_rerun_repeats_are_cleared():
     rates = PassRates(4)
     for _ in range(4):
         rates.add_pass(0, 2)
         rates.add_failure(0)
     for _ in range(4):
         rates.add_failure(3)
-    assert rates.decisive_step() == 2
+    assert (rates.decisive_step(), rates.decisive_step({0: 8, 1: 8})) == (None, 2)
 
 
-def test_a_task_that_never_passes_is_searched_once_and_briefly():
-    run = simulate(lambda _: Odds([1, 0, 0, 0]), 5, tasks=3)
-    assert run.outcomes == {"never_passed": 3}
-    assert max(made.search.reruns for made in run.attempts.values()) <= 10
+def test_an_agent_that_never_passes_is_searched_briefly_and_on_a_few_tasks():
+    run = simulate(lambda _: Odds([1, 0, 0, 0]), 5, tasks=100)
+    assert run.outcomes == {"never_passed": HOPELESS_AFTER}
+    assert max(made.search.reruns for made in run.attempts.values()) <= 8
+    assert "Use easier tasks" in "".join(run.scheduler.why_closed().values())
+
+
+def test_an_error_in_the_only_step_that_ever_varies_is_labelled_though_it_is_the_last():
+    run = simulate(lambda _: Odds([0, 0, 0, 0.5], verbatim=True), 10, max_terminal_share=1)
+    assert [made.step for made in run.traces] == [3] * 10
+    assert run.outcomes["no_single_step"] < 5
 
 
 def test_an_agent_that_never_fails_is_not_run_on_every_task():
