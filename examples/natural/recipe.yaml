@@ -1,7 +1,7 @@
 # A small model's own failures, labelled by experiment on your own CPU, with no API key and no Docker.
 out: ../../runs/natural
 models:
-  agent: {model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct, temperature: 1.2, max_tokens: 24}
+  agent: {model: local/HuggingFaceTB/SmolLM2-1.7B-Instruct, temperature: 1.0, max_tokens: 24}
   injector: local/HuggingFaceTB/SmolLM2-1.7B-Instruct # It is never called, since nothing is injected or repaired.
   checker: null # A model this small cannot judge an error's mode, so the traces have none.
 sources:
