@@ -47,7 +47,7 @@ class World:
     benchmark = SimpleNamespace(
         name="tasks", card=SimpleNamespace(shareable=True, family=None), grader=SimpleNamespace(key="", version=1)
     )
-    settings = ModelSettings(model="simulated")
+    settings, window = ModelSettings(model="simulated"), None
 
     def __init__(self, store: Store, seed: int) -> None:
         self.store, self.models, self.dice = store, {"agent": self}, random.Random(seed)

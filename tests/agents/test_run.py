@@ -237,6 +237,6 @@ def test_a_rollout_stores_only_what_follows_its_prefix(tmp_path, process):
     system, store = make_system(tmp_path / "system", CHAIN), Store(tmp_path / "store")
     seed = play(system, process)
     assert StoredEpisode.pack(seed, store).unpack(store) == seed
-    before = len(list(store.root.glob("blobs/*/*")))
+    before = len(list(store.root.glob("blobs/*/[!.]*")))
     StoredEpisode.pack(play(system, process, echo, Tape.cut(seed, 2, reply("forged"))), store)
-    assert len(list(store.root.glob("blobs/*/*"))) == before + 1
+    assert len(list(store.root.glob("blobs/*/[!.]*"))) == before + 1

@@ -40,6 +40,7 @@ def rows(made, table):
     return [row for path in (made.dataset.out / table).glob("*.parquet") for row in read_plain(path)]
 
 
+@pytest.mark.slow
 def test_both_origins_make_one_dataset_that_verifies_resumes_and_takes_more_evidence(tmp_path, serve):
     server = serve(with_roles(slipping(), chain.injector, checker()))
     keys = {"traces": 2, "natural": 0.5, "concurrency": 1, "tasks": 2}

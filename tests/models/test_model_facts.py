@@ -20,10 +20,12 @@ def model(tmp_path):
     return lambda name, **more: Model(ModelSettings(model=name, **more), Store(tmp_path), run)
 
 
-def test_the_window_leaves_room_for_the_reply_and_its_setting_is_in_no_key(model):
+def test_the_window_leaves_room_for_the_reply_and_a_new_one_redoes_results_and_no_call(model):
     own = model("openai/own", api_base=NOWHERE, context_tokens=32_000, max_tokens=2000)
     assert own.window == 30_000
-    assert own.settings.behaviour() == own.settings.model_copy(update={"context_tokens": None}).behaviour()
+    unset = own.settings.model_copy(update={"context_tokens": None})
+    assert own.settings.identity() == unset.identity()
+    assert own.settings.behaviour() == unset.behaviour() | {"context_tokens": 32_000}
     assert model("openai/own", api_base=NOWHERE, context_tokens=4096).window == 2048
     assert model("openai/own", api_base=NOWHERE).window is None
     assert model("claude-haiku-4-5", api_base=NOWHERE).window == 200_000 - 8192

@@ -221,3 +221,10 @@ WRONG = [
 def test_asides_glosses_and_other_spellings(rows, barred, grade):
     cases = [(name, reference, each) for name, reference, *replies in rows for each in replies]
     assert [case for case in cases if grade(*case) in barred] == []
+
+
+@pytest.mark.parametrize(
+    ("reference", "answer"), [("469", "four sixty-nine"), ("1019", "ten nineteen"), ("2020", "twenty twenty")]
+)
+def test_a_number_as_it_is_spoken_is_no_failure(reference, answer, grade):
+    assert grade("number", reference, f"Final answer: {answer}") == "error"

@@ -83,7 +83,7 @@ def test_a_copy_names_the_other_shards_that_it_lacks(out, tmp_path, caplog, file
 
 def test_a_copy_gets_the_spare_of_a_damaged_file(out, tmp_path, caplog):
     dataset = Dataset(out)
-    dataset.store.mend()
+    dataset.store.mend(lambda key: None)
     name, (_, blob) = next(iter(dataset.index.attempts.items()))
     dataset.store.blob_path(blob).unlink()
     warmstart.load(out).export("parquet", tmp_path / "x")

@@ -26,6 +26,11 @@ _ORDINALS = {
 _ORDINALS |= {"tenth": 10, "once": 1, "single": 1, "twice": 2, "both": 2, "pair": 2, "couple": 2}
 _WORD = "|".join([*_WORDS, *_SCALES])
 _SPELT = re.compile(rf"\b(?:{'|'.join(_WORDS)})\b(?:(?:[ -]|(?<=[dn]) and )(?:{_WORD})\b)*")
+_BELOW_20, _TEN_ON = (words.replace(" ", "|") for words in (f"{_UNITS} {_TEENS}", f"ten {_TEENS} {_TENS}"))
+_SPOKEN = re.compile(
+    rf"\b(?:(?:{_BELOW_20})[ -](?:oh|{'|'.join(_WORDS)})|(?:{_TENS.replace(' ', '|')})[ -](?:oh|zero|{_TEN_ON}))\b"
+)
+"""Words that do not add up to their number, as in "four sixty-nine"."""
 _NUMBER = re.compile(
     r"(?P<sign>(?<![\w)])- ?|\b(?:minus|negative) )?[$€£¥₹]?(?:(?P<whole>\d+) (?=\d+/\d))?"
     r"(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|(?<![\w.])\.\d+)"
@@ -127,6 +132,8 @@ def is_unread(text: str) -> bool:
     """Whether it holds more than numbers and words: 6*7, two thirds, or a character that is not known here."""
     text = re.sub(rf"(?<![\d.,])(?:{_FOREIGN.pattern})(?![\d,]|\.\d)", "1", plain(text))
     text = _NUMBER.sub(lambda found: f"{'-' * bool(found['sign'])}1{' m' * (found['scale'] == 'm')}", text)
+    if _SPOKEN.search(text):
+        return True
     text = _SPELT.sub("1", text) if not re.search(r"\d", text) else text
     return bool(_UNREAD.search(text) or _ADJACENT.search(text))
 
