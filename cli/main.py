@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.control_characters import visible
 from ..core.errors import WarmstartError
+from ..core.text import visible
 from .commands import auditing, authoring, generating, housekeeping, reading, reviewing, scoring
 
 app = typer.Typer(

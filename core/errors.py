@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .control_characters import visible
+from .text import visible
 
 T = TypeVar("T")
 

@@ -14,6 +14,11 @@ Json = dict[str, Any]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _THINKING = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
 _THINKING_TAG = re.compile(rf"<(/?){_THINKING}>|\[(/?)THINK\]|◁(/?)think▷", re.IGNORECASE)
+_CONTROL = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f"  # C0 and C1, with which ESC, CSI and OSC sequences begin.
+    r"\u061c\u200e\u200f\u2028-\u202e\u2066-\u206f\ufff9-\ufffb"  # Direction marks, overrides, isolates, separators.
+    r"\ud800-\udfff]"  # A lone surrogate cannot be written at all.
+)
 JINJA = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
@@ -26,6 +31,14 @@ def clean(value: Any) -> Any:
     if isinstance(value, dict):
         return {clean(key): clean(item) for key, item in value.items()}
     return value
+
+
+def visible(text: str) -> str:
+    """With escapes for the characters that would command a terminal, or reorder the text around them.
+
+    Line breaks and tabs stay. `review.js` does the same for the review page.
+    """
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
 def shorten(text: str, limit: int) -> str:

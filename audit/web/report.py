@@ -11,8 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
 from ...agents.step_text import TAGGED_REPLY, step_text
-from ...core.control_characters import visible
-from ...core.text import Json, shorten
+from ...core.text import Json, shorten, visible
 from ...injector.outcomes import KEPT, OUTCOMES
 from ...injector.step_facts import position
 from ...shards.corpus import Corpus

@@ -16,9 +16,9 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from ...core.control_characters import visible
 from ...core.errors import WarmstartError, log
 from ...core.progress import progress_log
+from ...core.text import visible
 
 if TYPE_CHECKING:
     from ...flows.run_loop import Progress

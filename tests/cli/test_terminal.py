@@ -10,8 +10,8 @@ from judged import warmstart, write_logs  # noqa: F401
 from reviewing import write_run
 from warmstart.cli.output.terminal import OUT, table
 from warmstart.cli.output.tool_output import readable
-from warmstart.core.control_characters import visible
 from warmstart.core.errors import log
+from warmstart.core.text import visible
 
 # ruff: noqa: F811 (the fixture is imported)
 CONTROLS = "\x1b\x07\r\x08\x9b\x9d\x90\x85\u202a\u202d\u202e\u2066\u2067\u2068\u200f\u2028"
