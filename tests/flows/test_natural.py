@@ -12,7 +12,9 @@ from scripted import text_of
 from typer.testing import CliRunner
 from warmstart import load
 from warmstart.cli.main import app
+from warmstart.flows.estimate import estimate
 from warmstart.flows.judges.profile import write_profiles
+from warmstart.flows.recipe import Recipe
 from warmstart.shards.corpus import graded_runs
 from warmstart.shards.parquet_files import read_plain
 
@@ -70,6 +72,9 @@ def test_both_origins_make_one_dataset_that_verifies_resumes_and_takes_more_evid
     more = generate(chain.recipe(tmp_path, server, **keys, evidence={"rollouts": 3}))
     assert {(trace.id, trace.provenance.rollouts) for trace in more.traces} == {(injected.id, 3), (natural.id, 3)}
     assert {headers["x-warmstart-purpose"] for headers in server.headers[paid:]} == {"rollout"}
+    forecast = estimate(Recipe.load(path := tmp_path / "recipe.yaml"), path, pilot_usd=5)
+    assert {name: each.kept for name, each in forecast.sources.items()} == {"sums/tiny": 1, "sums/tiny (natural)": 1}
+    assert all(each.dollars_per_trace for each in forecast.sources.values())
     assert "search" in {headers["x-warmstart-purpose"] for headers in server.headers}
 
 
