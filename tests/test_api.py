@@ -125,6 +125,7 @@ def test_the_manuals_examples_run(stored, tmp_path, monkeypatch, capsys):
     ]
 
 
+@pytest.mark.slow
 def test_a_read_only_dataset_opens_and_nothing_is_written_to_it(stored, tmp_path):
     before = sorted(stored.rglob("*"))
     for path in (stored, *before):

@@ -37,11 +37,10 @@ class ExportContext(NamedTuple):
         return "natural" if trace.id in self.natural else "injected"
 
     def listed_origin(self, trace: Trace, key: str = "origin") -> Json:
-        """A row without it is injected. Those of 0.1.0 stay as they were, unless natural ones have joined them."""
-        is_new = trace.prompts or (trace.provenance and trace.provenance.warmstart_version)
+        """A row without it is injected. In a run with `natural` every row has it, so that they have the same keys."""
         is_mixed = self.dataset and self.dataset.manifest.recipe.get("natural")
         origin = self.origin(trace)
-        return {key: origin} if is_new or is_mixed or origin == "natural" else {}
+        return {key: origin} if is_mixed or origin == "natural" else {}
 
 
 def arguments_of(call: ToolCall) -> Json | None:

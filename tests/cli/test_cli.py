@@ -33,6 +33,7 @@ def server(serve):
     return serve(with_roles(chain.agent, chain.injector))
 
 
+@pytest.mark.slow
 def test_generate_runs_under_prefect_with_no_noise_and_contacts_no_other_host(tmp_path, server):
     # Every Python process that it starts on the host says so if it looks up, or connects to, anything but loopback.
     (tmp_path / "spy").mkdir()

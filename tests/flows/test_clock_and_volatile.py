@@ -48,6 +48,7 @@ def test_adding_volatile_admits_the_seeds_that_drifted_and_pays_for_none_again(t
     assert sum(len(body["messages"]) == 1 for body in server.to("agent")) == 1
 
 
+@pytest.mark.slow
 def test_adding_volatile_mends_a_format_1_dataset_whose_prompt_has_since_changed(tmp_path, server, monkeypatch):
     (day := tmp_path / "day").write_text("monday")
     keys = {"tasks": 1, "numbers": 4, "program": naming(f"open({str(day)!r}).read()")}

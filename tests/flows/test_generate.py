@@ -104,6 +104,7 @@ def test_of_several_candidates_only_the_one_in_the_speakers_style_is_rolled_out(
     assert (len(server.to("injector")), len(server.to("agent"))) == (1, 3 + 3 + 1)
 
 
+@pytest.mark.slow
 def test_datasets_loads_it_split_by_task_and_it_verifies_elsewhere(tmp_path, server):
     import datasets
 
@@ -187,6 +188,7 @@ def test_an_outage_is_never_an_outcome_and_a_rerun_pays_only_for_the_rest(tmp_pa
     assert (generate(path).funnel.calls, generate(path).funnel.outcomes) == (10, {"kept": 1})
 
 
+@pytest.mark.slow
 def test_decoys_are_listed_and_controls_show_that_they_pass_alone(tmp_path, serve):
     def forgiving(body):
         """It mends an error in its first step, by starting again from the question."""

@@ -93,6 +93,7 @@ def test_naming_a_checker_later_pays_for_the_mode_alone_and_its_no_takes_the_row
     assert rows(checked, "data") == []
 
 
+@pytest.mark.slow
 def test_a_repair_gives_the_good_step_where_no_rerun_passes_and_never_tells_the_answer(tmp_path, serve):
     always = slipping(turns=[True])
 

@@ -45,6 +45,7 @@ def command(monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_the_estimate_holds_the_true_cost_and_generate_reuses_its_pilot(tmp_path, server, command):
     models = {
         role: server.model(role, max_tokens=30, price={"input": 0, "output": 7}) for role in ("agent", "injector")

@@ -1,5 +1,6 @@
 """The video systems on a video that the test draws, in LVBench's layout."""
 
+import base64
 import json
 
 import pytest
@@ -41,7 +42,7 @@ def test_eva_with_p1(tmp_path, serve, video):
     assert colour_of((tmp_path / "whowhen-pro" / "video_assets" / "eva" / frames[0]["path"]).read_bytes()) == "green"
     stored = b"".join(path.read_bytes() for path in (tmp_path / "out" / "store").rglob("*") if path.is_file())
     assert stored.count(trace.steps[0].images[0]) == 1
-    assert b"base64" not in stored and b"ftyp" not in stored
+    assert base64.b64encode(trace.steps[0].images[0])[:60] not in stored and b"ftyp" not in stored
 
 
 def test_dvd_with_p1_and_an_orchestrator_that_cannot_see(tmp_path, serve, video):

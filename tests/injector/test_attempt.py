@@ -162,6 +162,7 @@ TEXT_MODES = [mode for mode in Taxonomy.load().modes if "image" not in mode.need
 
 
 @pytest.mark.parametrize("forge", ["instruct", pytest.param("edit", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_every_mode_that_text_allows_gives_a_trace(tmp_path, serve, forge):
     def broken(about):
         mode = next(mode for mode in TEXT_MODES if mode.definition in about)

@@ -90,6 +90,7 @@ def sized(server, role, tokens):
     return {role: server.model(role, context_tokens=tokens, max_tokens=200)}
 
 
+@pytest.mark.slow
 def test_the_injector_and_the_checker_see_a_long_step_whole_within_their_windows(tmp_path, serve):
     server = serve(with_roles(wordy))
     models = sized(server, "injector", 6000) | sized(server, "checker", 11_000)
