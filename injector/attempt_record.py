@@ -55,6 +55,8 @@ class SearchFindings(Record):
     reruns: int = 0
     repair: str | None = None
     """What the injector told the agent, where that gave the good step."""
+    good_goes_on: bool = False
+    """A model speaks after the good step, so even a terminal trace has controls."""
 
 
 def _add_versions(old: Json) -> Json:
@@ -105,6 +107,8 @@ class Attempt(Record):
 
     def lacks(self, evidence: EvidenceSettings) -> bool:
         """Whether it was kept on less evidence than is asked for now."""
-        if self.support is None or self.outcome != KEPT or self.terminal:
+        if self.support is None or self.outcome != KEPT:
             return False
+        if self.terminal:
+            return bool(self.search and self.search.good_goes_on) and self.support.controls < evidence.controls
         return self.support.rollouts < evidence.rollouts or self.support.controls < evidence.controls

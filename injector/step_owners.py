@@ -12,10 +12,14 @@ class ForgedStepOwner(Record):
 
 def claim(store: Store, key: str, owner: str) -> bool:
     """Whether the step is this owner's, as it is if no one else came first."""
+    return first_owner(store, key, owner) == owner
+
+
+def first_owner(store: Store, key: str, owner: str) -> str:
     with store.lock(key):
-        if store.get("claims", key, ForgedStepOwner) is None:
-            store.put("claims", key, ForgedStepOwner(owner=owner))
-    return not is_taken(store, key, owner)
+        if (first := store.get("claims", key, ForgedStepOwner)) is None:
+            store.put("claims", key, first := ForgedStepOwner(owner=owner))
+    return first.owner
 
 
 def is_taken(store: Store, key: str, owner: str) -> bool:

@@ -9,7 +9,7 @@ from ...core.store import Store
 from ...core.text import Json
 from ...injector.attempt_record import Attempt, add_grader_reason
 from ...injector.scheduling.job_results import JobResults
-from ...injector.scheduling.jobs import AttemptJob
+from ...injector.scheduling.jobs import ForkJob, SearchJob
 from ...injector.scheduling.run_plan import RunPlan
 from ...models.settings import ModelSettings
 from ...seeds.collect import Seed
@@ -29,32 +29,34 @@ class EarlierAttempt(Record):
 
 
 def save_earlier(store: Store, old: RunPlan, new: RunPlan) -> None:
-    """Before `new` takes the place of `old`, file the attempts that it would not find.
-
-    A search needs no such start: its reruns are stored under keys of their own.
-    """
+    """Before `new` takes the place of `old`, file the attempts that it would not find."""
     if old.keys == new.keys:
         return
     for job, attempt in JobResults(store, old.keys).history().attempts.items():
-        if isinstance(job, AttemptJob) and old.keys.of(job) != new.keys.of(job):
+        if old.keys.of(job) != new.keys.of(job):
             task = store.require("tasks", attempt.seed.task, Task)
             earlier = EarlierAttempt(attempt=attempt, checked_with=checked_with(old, task))
             store.put("earlier", _key(old, job, attempt.seed), earlier)
 
 
-def find_earlier(store: Store, plan: RunPlan, job: AttemptJob, seed: Seed) -> EarlierAttempt | None:
+def find_earlier(store: Store, plan: RunPlan, job: ForkJob, seed: Seed) -> EarlierAttempt | None:
     return store.get("earlier", _key(plan, job, seed), EarlierAttempt)
 
 
-def once_kept(store: Store, plan: RunPlan, jobs: Collection[AttemptJob]) -> list[tuple[AttemptJob, Attempt]]:
+def once_kept(store: Store, plan: RunPlan, jobs: Collection[ForkJob]) -> list[tuple[ForkJob, Attempt]]:
     """The attempts that these jobs kept under an earlier recipe. Their seeds need not have been run under this one."""
+
+    def site_of(job: ForkJob) -> tuple:
+        return (job,) if isinstance(job, SearchJob) else (job.seed.task_id, job.step, job.mode, job.sample)
+
     by_site: defaultdict[tuple, list[Attempt]] = defaultdict(list)
     for made in (each.attempt for each in store.all("earlier", EarlierAttempt)) if jobs else ():
-        by_site[made.seed.task_id, made.step, made.mode, made.sample] += [made] if made.support else []
+        site = (made.search.job,) if made.search else (made.seed.task_id, made.step, made.mode, made.sample)
+        by_site[site] += [made] if made.support else []
     return [
         (job, made)
         for job in jobs
-        for made in by_site[job.seed.task_id, job.step, job.mode, job.sample]
+        for made in by_site[site_of(job)]
         if (found := find_earlier(store, plan, job, made.seed)) and found.attempt == made
     ]
 
@@ -64,8 +66,10 @@ def checked_with(plan: RunPlan, task: Task) -> str:
     return digest(_identity(plan.recipe["models"]["checker"]), task.answer)
 
 
-def _key(plan: RunPlan, job: AttemptJob, seed: Seed) -> str:
+def _key(plan: RunPlan, job: ForkJob, seed: Seed) -> str:
     """Of all that the user chose of how the step was forged."""
+    if isinstance(job, SearchJob):
+        return digest(job.id, seed.id, seed.system_key)
     recipe, models = plan.recipe, plan.recipe["models"]
     roles = {"agent": models["agent"], "injector": models["injector"]}
     writers = [{name: _identity(each) for name, each in group.items()} for group in (roles, models["speakers"])]

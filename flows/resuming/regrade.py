@@ -48,7 +48,7 @@ def regrade(loaded: LoadedRecipe, history: JobHistory) -> tuple[bool, WarmstartE
         elif isinstance(job, AttemptJob) and made.outcome == KEPT and _answered_and_crashed(loaded, job, made):
             crashes.append(partial(_mark_if_disproved, loaded, job, made))
     # A user's edit changes the keys, so what it bears on shows as unfinished.
-    unfinished = [job for job in history.unfinished if isinstance(job, AttemptJob)]
+    unfinished = [job for job in history.unfinished if not isinstance(job, SeedJob)]
     edited = [
         partial(_mark_if_disproved, loaded, *each) for each in once_kept(loaded.dataset.store, loaded.plan, unfinished)
     ]
@@ -108,20 +108,23 @@ def _answered_and_crashed(loaded: LoadedRecipe, job: AttemptJob, kept: Attempt) 
     return False
 
 
-def _mark_if_disproved(loaded: LoadedRecipe, job: AttemptJob, kept: Attempt) -> None:
+def _mark_if_disproved(loaded: LoadedRecipe, job: ForkJob, kept: Attempt) -> None:
     """Grades the trace and its seed as they were published. One that stands is left for its job to take on."""
     (runner, task), seed = loaded.runner_and_task(job.seed), kept.seed
     asked = runner.store.require("tasks", seed.task, Task).problem
     if (asked.key, seed.system_key) != (task.problem.key, runner.system.key):
         return  # Today's reference is not the answer to what that run was asked.
-    point = InjectionPoint(runner, task, seed, job.step, loaded.taxonomy.find(job.mode))
     passed = runner.grade(task, seed.episode or "", job.seed.scope)
     if passed.result == "void" and passed.why_void == "grader_error":
         return  # A grader that is broken, as by a typo, proves nothing against a row.
     if passed.result != "pass":
         why = "its seed now fails" if passed.result == "fail" else f"its seed now has no verdict: {passed.detail}"
     else:
-        why = why_no_failure(for_mode(point, runner.grade(task, kept.rollout or "", job.scope), job.scope))
+        failed = runner.grade(task, kept.rollout or "", job.scope)
+        if isinstance(job, AttemptJob):
+            point = InjectionPoint(runner, task, seed, job.step, loaded.taxonomy.find(job.mode))
+            failed = for_mode(point, failed, job.scope)
+        why = why_no_failure(failed)
     if why:
         seed = seed.model_copy(update={"grader_version": runner.benchmark.grader.version})
         loaded.results.put_attempt(job, kept.model_copy(update={"seed": seed, "outcome": REGRADED, "detail": why}))

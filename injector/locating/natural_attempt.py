@@ -17,7 +17,7 @@ from ..resume_attempt import why_no_failure
 from ..scheduling.jobs import SearchJob
 from ..step_contents import words_of
 from ..step_facts import facts_of
-from ..step_owners import claim, is_taken
+from ..step_owners import claim, first_owner, is_taken
 from .repair import repair
 from .step_search import GoodBranch, StepSearch, rerun
 
@@ -44,6 +44,7 @@ class NaturalAttempt:
             checks = CheckerFindings(checked=False)
             if method.checker:
                 self._mode, checks = name_error(chain.point, played, method.checker, method.taxonomy, self._job.scope)
+            self._found = self._found.model_copy(update={"good_goes_on": chain.goes_on(chain.point.episode)})
             _repeat(chain, method.evidence)
         except Dropped as dropped:
             return self._result(dropped.outcome, dropped.reason)
@@ -91,9 +92,12 @@ class NaturalAttempt:
         return good
 
     def _fork(self, failed: ForkPoint, good: GoodBranch) -> ForkPoint:
-        if not claim(failed.runner.store, _key(failed, good.t), self._job.id):
+        runner, key = failed.runner, _key(failed, good.t)
+        if not claim(runner.store, key, self._job.id):
             raise Dropped(DUPLICATE)
-        if not (seed := admit(failed.runner, failed.task, good.passed)).admitted:
+        # A search that is done again may end on another good step, which would reroll the evidence.
+        first = first_owner(runner.store, digest(key, "good step"), good.passed.key)
+        if not (seed := admit(runner, failed.task, runner.grade(failed.task, first, self._job.scope))).admitted:
             raise Dropped(DRIFT, seed.detail)
         return replace(failed, seed=seed, t=good.t)
 

@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict
 
 from ...models.model import Model, Scope
 from ...models.reply import NoReply, json_format
+from ..checks.answer_mentions import STAND_IN
+from ..checks.answer_visibility import SHORTEST_ANSWER, answer_values
 from ..checks.filters.leaked import telltale_words
 from ..checks.private_text import refuse_private_text
 from ..forging.by_instruction import for_the_agent, write_step
@@ -40,6 +42,9 @@ def _repair(failed: ForkPoint, steps: list[int], injector: Model, scope: Scope) 
     point = replace(failed, t=proposal.step)
     refuse_private_text(point, proposal.repair)
     told = for_the_agent(point, proposal.repair)
+    # A plan may name a value that is in view. A repair that names the right one picks it out for the agent.
+    for value, pattern in answer_values(point.task):
+        told = pattern.sub(STAND_IN, told) if len(value) >= SHORTEST_ANSWER else told
     reply = write_step(point, prompt("repair_instruction", repair=told), scope.within("write", purpose="forge"))
     wording = prompt("repair_instruction", repair="")
     if leak := telltale_words(point.step_with(reply), point.steps, point.task.problem.question, wording):

@@ -116,13 +116,14 @@ def rerun(point: ForkPoint, repeat: int, account: str) -> GradedEpisode:
 
 def parts_at(point: ForkPoint, played: GradedEpisode) -> int | None:
     """The first step from `t` on in which another run says something else. None if the runs part in another way."""
-    own, other = point.steps, steps_of(played.episode, point.runner.system)
-    pairs = list(enumerate(zip(own, other, strict=False)))[point.t :]
-    for t, (old, new) in pairs:
-        if words_of(old) != words_of(new):
-            return t
-        if old.observation != new.observation:  # A live tool answered otherwise, which is no step of the agent's.
+    system, episodes = point.runner.system, (point.episode, played.episode)
+    own, other = ([each.calls[index].key for index in step_calls(each, system)] for each in episodes)
+    steps = steps_of(played.episode, system)
+    for t in range(point.t, min(len(own), len(other))):
+        if own[t] != other[t]:  # A tool or a hidden speaker answered otherwise, so the step was asked another thing.
             break
+        if words_of(point.steps[t]) != words_of(steps[t]):
+            return t
     return None
 
 

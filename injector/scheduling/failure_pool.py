@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ..outcomes import DRIFT, DUPLICATE, KEPT, NEVER_PASSED, PASSED
+from ..outcomes import DRIFT, DUPLICATE, KEPT, NEVER_PASSED, PASSED, TERMINAL
 from .jobs import ForkJob, SearchJob, SeedJob
 
 RUNS_FOR_A_FAILURE = 40
@@ -45,6 +45,9 @@ class _Task:
     def searched(self) -> int:
         return self.outcomes.total() - self.outcomes[PASSED]
 
+    def waiting_controls(self) -> list[ForkJob]:
+        return [job for *_, job in self.controls if (0, job) not in self.taken]
+
     def next_search(self) -> tuple[Reason, int, ForkJob | None]:
         poor = self.searched >= POOR_AFTER * (1 + self.outcomes[KEPT])
         if self.seed_failed and (0, None) not in self.taken:
@@ -68,6 +71,9 @@ class FailurePool:
         self._in_order: list[tuple[tuple[int, int, int], str, SeedJob]] = []
         self._runs = self._failures = self._searches = self._kept = 0
         self._outcomes: Counter[str] = Counter()
+        self._put_off: set[SearchJob] = set()
+        """Searches that stopped at the terminal cap, as they would be launched with room under it."""
+        self._launched: set[SearchJob] = set()
 
     @property
     def has_no_failures(self) -> bool:
@@ -96,11 +102,18 @@ class FailurePool:
         self._rank(job.seed)
 
     def offer(self, *, last_resort: bool, may_be_terminal: bool) -> ProposedSearch | None:
+        if may_be_terminal and (waiting := self._put_off - self._launched):
+            return ProposedSearch(min(waiting, key=lambda job: job.id), "last_resort")
         if not self._in_order or self.has_given_up:
             return None
         seed = self._in_order[0][2]
         reason, sample, control_of = self._tasks[seed].next_search()
-        if (reason == "last_resort" and not last_resort) or (sample and self.has_no_failures):
+        if sample and self.has_no_failures:  # No task is run again, but a late control is paid for.
+            late = ((each, job) for *_, each in self._in_order for job in self._tasks[each].waiting_controls())
+            if (found := next(late, None)) is None:
+                return None
+            (seed, control_of), reason, sample = found, "last_resort", 0
+        if reason == "last_resort" and not last_resort:
             return None
         job = SearchJob(seed=seed, sample=sample, control_of=control_of, may_be_terminal=may_be_terminal)
         return ProposedSearch(job, reason)
@@ -109,11 +122,12 @@ class FailurePool:
         """False if a job of an earlier run no longer fits, as when its seed now passes."""
         task = self._tasks[job.seed]
         in_hand = any(each == job.control_of for *_, each in task.controls) if job.control_of else task.seed_failed
-        return task.number >= 0 and (job.sample > 0 or in_hand)
+        return task.number >= 0 and not task.barred and (job.sample > 0 or in_hand)
 
     def take(self, job: SearchJob) -> None:
         self._tasks[job.seed].taken.add((job.sample, job.control_of))
         self._tasks[job.seed].in_flight.add(job)
+        self._launched.add(job)
         self._rank(job.seed)
 
     def finish(self, job: SearchJob) -> None:
@@ -124,6 +138,8 @@ class FailurePool:
         task = self._tasks[job.seed]
         task.outcomes[outcome] += 1
         self._outcomes[outcome] += 1
+        if outcome == TERMINAL:
+            self._put_off.add(job.model_copy(update={"may_be_terminal": True}))
         # Its other failures would end the same way.
         task.barred |= repaired or outcome in (NEVER_PASSED, DRIFT)
         self._runs += job.sample > 0

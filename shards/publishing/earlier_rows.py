@@ -7,7 +7,7 @@ from ...core.errors import WarmstartError, log
 from ...core.store import DamagedFile
 from ...core.text import shorten
 from ...injector.attempt_record import Attempt
-from ...injector.outcomes import ADVICE, BARS_THE_STEP, KEPT, OUTCOMES, RECOVERED, REGRADED
+from ...injector.outcomes import ADVICE, BARS_THE_STEP, DUPLICATE, KEPT, OUTCOMES, RECOVERED, REGRADED, TERMINAL
 from ...injector.scheduling.job_results import JobHistory
 from ...seeds.collect import FAILED, UNPASSABLE
 from ..dataset import Dataset
@@ -92,7 +92,9 @@ class EarlierRows:
         """The cause and the reason, if today's results disprove the row."""
         # By id first, since a seed whose task can no longer be passed has another id.
         now, seed = self._by_id.get(old.id) or self._attempts.get(_place(old)), self._seeds.get(old.seed.id)
-        if now and now.outcome not in (KEPT, *_NO_VERDICT):
+        # A search that is launched anew on the same failure may end before it tests the label.
+        untested = (DUPLICATE, TERMINAL) if old.search else ()
+        if now and now.outcome not in (KEPT, *_NO_VERDICT, *untested):
             by_grader = now.outcome == REGRADED or (now.outcome == RECOVERED and now.id == old.id)
             return _BY_GRADER if by_grader else _DISPROVED, now.detail or OUTCOMES[now.outcome]
         if seed and seed.outcome in (FAILED, UNPASSABLE):

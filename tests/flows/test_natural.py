@@ -148,3 +148,20 @@ def test_a_simulated_users_error_is_not_the_agents(tmp_path, serve):
     program = 'answer(say(say("Hello.", "user")))'
     made = panel(tmp_path, serve(wrong_once("user")), program, ["agent", "user"], private={"user": "You want 42."})
     assert made.funnel.outcomes == {"not_the_agent": 1}
+
+
+def test_a_corrected_reference_takes_a_natural_row_out_though_nothing_takes_its_place(tmp_path, serve):
+    server = serve(with_roles(slipping()))
+    path = chain.recipe(tmp_path, server, natural=1, tasks=1, numbers=1, attempts_per_seed=1, models={"checker": None})
+    (trace,) = generate(path).traces
+    tasks = tmp_path / "sums" / "tasks.jsonl"
+    tasks.write_text(json.dumps(json.loads(tasks.read_text()) | {"answer": trace.final_answer}))
+    corrected = generate(path)
+    assert (rows(corrected, "data"), corrected.funnel.outcomes) == ([], {"regraded": 1})
+
+
+def test_a_hidden_speakers_error_is_not_laid_on_the_next_step(tmp_path, serve):
+    program = 'say("Hello."); answer(say(say(say("Go.", "router"))))'
+    speakers = {"agent": {}, "router": {"hidden": True}}
+    made = panel(tmp_path, serve(wrong_once("router")), program, speakers)
+    assert (made.funnel.traces, made.funnel.outcomes) == (0, {"no_single_step": 1})

@@ -16,6 +16,17 @@ def short():
     return simulate(lambda _: Odds([0.12] * 5), 30)
 
 
+def rebuilt(run, goal):
+    again = Scheduler(goal, run.scheduler.numbers)
+    for job in run.scheduler.numbers.keys() - run.attempts.keys():
+        failed = run.world.played[job.id].result == "fail"
+        again.add_seed(job, None if failed else [])
+        again.failures[job.source].add_seed(job, again.numbers[job], failed=failed)
+    for job in reversed(run.attempts):
+        RunPlan.enter_attempt(again, job, run.attempts[job])
+    return again
+
+
 def believed(steps, rate_at):
     rates, dice = PassRates(steps), random.Random(0)
     for _ in range(150):
@@ -44,13 +55,7 @@ def test_failures_come_from_seeds_controls_and_further_runs(short):
 
 
 def test_the_same_results_in_any_order_give_the_same_traces_and_no_more_work(short):
-    again = Scheduler(short.scheduler.goal, short.scheduler.numbers)
-    for job in short.scheduler.numbers.keys() - short.attempts.keys():
-        failed = short.world.played[job.id].result == "fail"
-        again.add_seed(job, None if failed else [])
-        again.failures[job.source].add_seed(job, again.numbers[job], failed=failed)
-    for job in reversed(short.attempts):
-        RunPlan.enter_attempt(again, job, short.attempts[job])
+    again = rebuilt(short, short.scheduler.goal)
     assert (again.next_job(), again.counts.chosen()) == (None, short.scheduler.counts.chosen())
 
 
@@ -104,3 +109,11 @@ def test_the_share_is_of_the_whole_and_sources_keep_their_counts(natural, count,
     quotas = Goal(traces=11, natural=natural, sources=sources).quotas({})
     assert (sum(quotas.values()), sum(n for group, n in quotas.items() if group.is_natural)) == (11, count)
     assert not fixed[0] or sum(n for group, n in quotas.items() if group.source == "a") == 3
+
+
+def test_a_higher_cap_takes_up_the_searches_that_stopped_at_the_old_one():
+    run = simulate(lambda _: Odds([0.5]), 10, tasks=1000)
+    again = rebuilt(run, run.scheduler.goal.model_copy(update={"max_terminal_share": 1}))
+    stopped = {job.model_copy(update={"may_be_terminal": True}) for job in run.attempts if not job.may_be_terminal}
+    launched = list(iter(again.next_job, None))
+    assert len(launched) == 8 and set(launched) <= stopped
