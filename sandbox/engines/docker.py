@@ -77,13 +77,13 @@ class DockerSandbox:
     def __init__(self) -> None:
         try:
             self._client = docker.from_env(max_pool_size=256)
-            self._traits = EngineTraits(self._client)
-        except (DockerException, OSError):
+        except DockerException:
             raise InputError(
                 f"No Docker engine answers at {os.environ.get('DOCKER_HOST', 'its default address')}. Start Docker, "
                 "or point DOCKER_HOST at an engine that you may use, such as the socket of `podman system service`. "
                 "To run the agent and the code that it writes with no isolation, pass `--sandbox process`."
             ) from None
+        self._traits = EngineTraits(self._client)
         self._ready: set[str] = set()
         self._tasks = TaskContainers(self._client, self._traits, LABEL, LIBRARY)
         self._sweep()

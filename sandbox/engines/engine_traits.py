@@ -3,7 +3,7 @@
 import json
 import resource
 import sys
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from docker import DockerClient
@@ -24,16 +24,25 @@ class EngineTraits:
     """The settings that depend on which engine answers."""
 
     def __init__(self, client: DockerClient) -> None:
-        self._client, info = client, client.info()
-        self._podman = is_podman(client)
-        self._rootless = info.get("Rootless") or "name=rootless" in (info.get("SecurityOptions") or ())
+        self._client = client
         self.variables = cache(self._read_variables)
+
+    @cached_property
+    def _podman(self) -> bool:
+        return is_podman(self._client)
+
+    @cached_property
+    def _rootless(self) -> bool:
+        """Asked for the first container, which is also when to warn of limits that will not hold."""
+        info = self._client.info()
+        rootless = bool(info.get("Rootless")) or "name=rootless" in (info.get("SecurityOptions") or ())
         # Both engines start such a container all the same, with no limit.
-        if info.get("MemoryLimit") is False or (self._rootless and info.get("CgroupVersion") == "1"):
+        if info.get("MemoryLimit") is False or (rootless and info.get("CgroupVersion") == "1"):
             log.warning(
                 "This engine cannot hold `memory_mb` and `processes`, so an agent can use up the machine. It needs "
                 "the memory and pids controllers, and with no root also cgroups v2."
             )
+        return rootless
 
     def only_writable(self, folder: str, owner: int, size_mb: int) -> dict[str, str]:
         """The tmpfs mounts with which `folder` is all that its owner can write under a read-only root."""
@@ -44,7 +53,7 @@ class EngineTraits:
 
     def ulimits(self) -> list[Ulimit]:
         """As root, Podman asks for a million files and processes, and starts nothing where root may not have them."""
-        if not self._podman or self._rootless or sys.platform != "linux":
+        if self._rootless or not self._podman or sys.platform != "linux":
             return []
         pids = int(Path("/proc/sys/kernel/pid_max").read_text(encoding="ascii"))
         return [

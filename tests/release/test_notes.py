@@ -107,6 +107,8 @@ def test_an_unfinished_evaluation_is_finished(variable, data, results, provider)
         {each["trace_id"]: each for each in map(json.loads, lines)} for lines in (before, file.read_text().splitlines())
     )
     assert (len(stored), len(now)) == (2, 6)
+    for each in stored.values():
+        del each["warmstart"]["format"]  # The file is written anew, in today's format.
     assert as_released(now, stored) == stored
 
 

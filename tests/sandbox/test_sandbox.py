@@ -76,7 +76,7 @@ def test_with_no_engine_the_error_says_how_to_go_on(tmp_path, monkeypatch):
     ],
 )
 def test_an_engine_that_would_ignore_the_limits_is_named(caplog, info, warned):
-    EngineTraits(SimpleNamespace(info=lambda: info, version=dict))
+    EngineTraits(SimpleNamespace(info=lambda: info, version=dict)).ulimits()
     assert ("cannot hold `memory_mb`" in caplog.text) == warned
 
 
