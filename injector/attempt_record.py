@@ -45,6 +45,12 @@ class LabelEvidence(Record):
     grader_reason: str | None
     """Why the published rollout failed. None if the attempt was kept before this was stored."""
 
+    def topped_up_to(self, asked: EvidenceSettings) -> EvidenceSettings:
+        """What to ask of it when it is done again, which is never less than it has."""
+        return EvidenceSettings(
+            rollouts=max(asked.rollouts, self.rollouts), controls=max(asked.controls, self.controls)
+        )
+
 
 class SearchFindings(Record):
     """What a natural attempt searched, and what that took."""

@@ -36,6 +36,10 @@ class EvidenceChain:
         """No model spoke after the bad step."""
         return bool(self.rollouts) and not self.goes_on(self.rollouts[0].episode)
 
+    @property
+    def control_verdicts(self) -> list[bool]:
+        return [played.result == "pass" for played in self.controls if played.result != "void"]
+
     def goes_on(self, episode: Episode) -> bool:
         live = episode.calls[len(self.point.tape().calls) :]
         return any(call.key.speaker in self.point.runner.system.card.speakers for call in live)
@@ -102,7 +106,7 @@ class EvidenceChain:
             detail=detail,
             rollout=first.key if first else None,
             terminal=self.terminal,
-            controls=[played.result == "pass" for played in self.controls if played.result != "void"],
+            controls=self.control_verdicts,
             support=support,
             warmstart_version=VERSION,
             method_hash=method_hash(),

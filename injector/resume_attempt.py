@@ -11,7 +11,7 @@ from .attempt import AttemptRunner, attempt
 from .attempt_record import Attempt, CheckerFindings, LabelEvidence
 from .forging.by_instruction import ForgedReply
 from .fork_point import InjectionPoint
-from .method import EvidenceSettings, InjectionSetup, method_hash
+from .method import InjectionSetup, method_hash
 from .outcomes import FAULTS, REGRADED, Dropped
 
 
@@ -46,10 +46,7 @@ class _ResumedRunner(AttemptRunner):
         scope: Scope,
         check_again: bool,
     ) -> None:
-        evidence = EvidenceSettings(
-            rollouts=max(method.evidence.rollouts, support.rollouts),
-            controls=max(method.evidence.controls, support.controls),
-        )
+        evidence = support.topped_up_to(method.evidence)
         rejection = Dropped(kept.first_refusal) if kept.first_refusal else None
         super().__init__(point, kept.sample, replace(method, evidence=evidence), scope, rejection)
         self._kept, self._stored, self._check_again = kept, support, check_again

@@ -148,13 +148,20 @@ def respelt(grader, text, other, random, *, unknown=False):
     return pick(THINKING).format(other=other) + said + pick(AFTER).format(other=other)
 
 
-def made_wrong(text):
-    """A plainly wrong answer of the same kind: the opposite, another letter or name, or a number that is far off."""
+def opposite_of(text):
+    """For a yes or no, a truth value or an option's letter. None for any other answer."""
     opposite = {"True": "False", "False": "True", "Yes": "No", "No": "Yes"}
     if found := re.search(r"(?:^|(?<=\[))(?:True|False|Yes|No)(?=]|$)", text):
         return text.replace(found[0], opposite[found[0]])
     if re.fullmatch("[A-J]", text):
         return "B" if text == "A" else "A"
+    return None
+
+
+def made_wrong(text):
+    """A plainly wrong answer of the same kind: the opposite, another letter or name, or a number that is far off."""
+    if opposite := opposite_of(text):
+        return opposite
     if text.startswith("{"):
         return re.sub(r'\["[^"]*"', '["Zanzibar"', text, count=1)
     if (changed := re.sub(r"(?<![\w])\d", lambda digit: str((int(digit[0]) + 3) % 9 + 1), text, count=1)) != text:

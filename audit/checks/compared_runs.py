@@ -18,7 +18,6 @@ from ...injector.checks.owning_up import owning_up
 from ...seeds.collect import Seed
 from ...shards.corpus import Corpus, CorpusEntry, RowLocation
 from ...shards.dataset import Dataset
-from ...shards.formats.logs.graded_run import GradedRun
 from ...shards.formats.logs.verdict_files import HOW_TO_GIVE_VERDICTS
 from ...shards.formats.whowhen import TERMINAL
 from ...shards.natural_failures import natural_failures, read_failure
@@ -70,7 +69,7 @@ class ComparedRun(NamedTuple):
 
     @classmethod
     def of_entry(cls, corpus: Corpus, entry: CorpusEntry) -> Self:
-        return cls.of(entry.trace, partial(_read, corpus, entry.place), injected=is_injected(entry))
+        return cls.of(entry.trace, partial(_read, corpus, entry.place), injected=entry.injected)
 
     @property
     def key(self) -> str:
@@ -103,11 +102,6 @@ LEFT_OUT = {
 }
 
 
-def is_injected(found: CorpusEntry | GradedRun) -> bool:
-    made = found.trace and found.trace.provenance
-    return made.origin == "injected" if made else found.injected
-
-
 def plain_steps(run: Run) -> tuple[list[Step], int | None]:
     """The steps and the label's index. Tool calls become text, and a terminal's message becomes an observation."""
     label, when, steps = run.when if isinstance(run, Trace) else None, None, list[Step]()
@@ -132,8 +126,8 @@ def read_against(path: Path, notes: Path | None = None, system: str | None = Non
     for found in corpus.runs(corpus.pass_over):
         if found.verdict != "failed":
             left_out[found.verdict] += 1
-        elif is_injected(found) or not found.has_content:
-            left_out["injected" if is_injected(found) else "empty"] += 1
+        elif found.injected or not found.has_content:
+            left_out["injected" if found.injected else "empty"] += 1
         else:
             read = partial(_read, corpus, RowLocation(found.file, found.at))
             failures.append(ComparedRun.of(found.run, read, injected=False))

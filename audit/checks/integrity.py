@@ -11,7 +11,6 @@ from ...seeds.graders.comparing.words import boxed, readable, stated
 from ...seeds.graders.verdict import PASS, Undecided
 from ...shards.corpus import BadRow, Corpus, CorpusEntry, RowLocation
 from ...shards.schema import Provenance, Trace
-from .compared_runs import is_injected
 
 CHECKS = {
     "readable": ("Rows can be read", "there are no rows"),
@@ -105,7 +104,7 @@ class IntegrityChecker:
         other = named.strip().casefold() != trace.who.casefold()
         yield "who_is_speaker", f"it blames {named}, and step {trace.when} is by {trace.who}" if other else None
         # A natural failure has a mode only if someone named one, and the original Who&When has no modes.
-        if trace.mode or (is_injected(entry) and self.corpus.kind != "whowhen"):
+        if trace.mode or (entry.injected and self.corpus.kind != "whowhen"):
             yield "mode_known", None if trace.mode in self._codes else f"the taxonomy has no mode {trace.mode!r}"
         asked = _hash(trace.question, trace.images)
         steps = [_hash(f"{step.speaker}\n{step_text(step, TAGGED)}", step.images) for step in trace.steps]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pydantic_core import to_jsonable_python
 
-from ...audit.checks.compared_runs import AgainstRuns, ComparedRun, by_origin, is_injected, task_of
+from ...audit.checks.compared_runs import AgainstRuns, ComparedRun, by_origin, task_of
 from ...audit.judging.plausibility_pairs import PAIR_PROMPT, FailurePair, judge_pair, pairs_of
 from ...audit.judging.plausibility_questions import Failure, prompts_key, rate
 from ...audit.judging.plausibility_results import (
@@ -148,7 +148,7 @@ def _traces(corpus: Corpus) -> Iterator[FailureToRate]:
     """Rows that cannot be read are the audit's to report."""
 
     def read(place: RowLocation) -> Failure:
-        trace, injected = (entry := corpus.entry(place)).trace, is_injected(entry)
+        trace, injected = (entry := corpus.entry(place)).trace, entry.injected
         original = trace.provenance.original if trace.provenance and injected else None
         return Failure(trace, entry.framework, injected, trace.when, original)
 
@@ -158,7 +158,7 @@ def _traces(corpus: Corpus) -> Iterator[FailureToRate]:
         if row["prompts"] is None:
             del row["prompts"]
         key = digest(to_jsonable_python(row, bytes_mode="hex"))
-        yield FailureToRate(key, trace.id, is_injected(entry), partial(read, entry.place), trace.modality != "text")
+        yield FailureToRate(key, trace.id, entry.injected, partial(read, entry.place), trace.modality != "text")
 
 
 def _seeds(corpus: Corpus, dataset: Dataset) -> Iterator[FailureToRate]:
@@ -167,7 +167,7 @@ def _seeds(corpus: Corpus, dataset: Dataset) -> Iterator[FailureToRate]:
     def read(seed: Seed) -> Failure:
         return Failure(read_failure(dataset, seed)[1], seed.system, False, None, None)
 
-    natural = {task_of(entry.trace) for entry in corpus.entries(lambda row: None) if not is_injected(entry)}
+    natural = {task_of(entry.trace) for entry in corpus.entries(lambda row: None) if not entry.injected}
     for seed in chain.from_iterable(natural_failures(dataset).values()):
         if task_of(seed) not in natural:
             yield FailureToRate(digest(seed.id, seed.task), seed.id, False, partial(read, seed))

@@ -1,5 +1,7 @@
 """The checker: a model reads the failed run, and says whether its label is true."""
 
+from typing import Any
+
 from pydantic import BaseModel
 
 from ...agents.episode import Episode
@@ -11,7 +13,7 @@ from ...models.reply import NoReply, Reply, json_format
 from ...seeds.source_runner import GradedEpisode
 from ...taxonomy.modes import Taxonomy
 from ..attempt_record import CheckerFindings
-from ..fork_point import InjectionPoint
+from ..fork_point import ForkPoint, InjectionPoint
 from ..outcomes import Dropped
 from ..prompt_fitting import TooLong
 from ..prompt_images import fitted_content
@@ -80,23 +82,30 @@ def refuse_unreadable_step(point: InjectionPoint, checker: Model, taxonomy: Taxo
 def _content(
     point: InjectionPoint, rollout: Episode, steps: list[Step], reason: str | None, checker: Model, taxonomy: Taxonomy
 ) -> str | list[Json]:
+    neighbour = taxonomy.find(point.mode.neighbour) if point.mode.neighbour else None
+    label = {"mode": point.mode, "neighbour": neighbour, "decoy_steps": point.seed.decoy_steps}
+    return checker_content("check", point, rollout, steps, checker, grader_reason=reason, **label)
+
+
+def checker_content(
+    template: str, point: ForkPoint, rollout: Episode, steps: list[Step], checker: Model, **more: Any
+) -> str | list[Json]:
+    """What the checker is shown of a fork of either origin. Raises Dropped if that cannot fit its window."""
+
     def write(run: str, limit: int) -> str:
         return prompt(
-            "check",
+            template,
             question=point.task.problem.question,
             answer=point.task.answer,
             setting=point.setting(rollout, limit),
             graded_on=point.graded_on,
             people=list(point.task.private),
-            grader_reason=reason,
             run=run,
             final_answer=rollout.answer,
             termination=rollout.termination,
             original=point.original_text,
             t=point.t,
-            decoy_steps=point.seed.decoy_steps,
-            mode=point.mode,
-            neighbour=taxonomy.find(point.mode.neighbour) if point.mode.neighbour else None,
+            **more,
         )
 
     try:

@@ -12,10 +12,7 @@ from ...taxonomy.modes import Taxonomy
 from ..attempt_record import CheckerFindings
 from ..fork_point import ForkPoint
 from ..outcomes import Dropped
-from ..prompt_fitting import TooLong
-from ..prompt_images import fitted_content
-from ..prompting import prompt
-from .checker import OBJECTION, why_it_failed
+from .checker import OBJECTION, checker_content, why_it_failed
 
 
 class _Diagnosis(BaseModel):
@@ -31,7 +28,7 @@ def name_error(
     """Returns the mode's code with the findings. Raises Dropped unless the label stands."""
     try:
         found = _ask(point, played, checker, taxonomy, scope)
-    except (NoReply, TooLong) as error:
+    except NoReply as error:
         raise Dropped("checker_error", str(error)) from None
     if found.at_fault != "agent":
         raise Dropped("not_the_agent", f"{OBJECTION}the {found.at_fault} is at fault. {found.reason}")
@@ -50,31 +47,14 @@ def _code_in(said: str) -> str:
 
 
 def _ask(point: ForkPoint, played: GradedEpisode, checker: Model, taxonomy: Taxonomy, scope: Scope) -> _Diagnosis:
-    rollout, people = played.episode, list(point.task.private)
-
-    def write(run: str, limit: int) -> str:
-        return prompt(
-            "name_error",
-            question=point.task.problem.question,
-            answer=point.task.answer,
-            setting=point.setting(rollout, limit),
-            graded_on=point.graded_on,
-            people=people,
-            grader_reason=why_it_failed(played),
-            run=run,
-            final_answer=rollout.answer,
-            termination=rollout.termination,
-            original=point.original_text,
-            t=point.t,
-            modes=taxonomy.modes,
-        )
-
+    rollout, why = played.episode, why_it_failed(played)
+    steps = steps_of(rollout, point.runner.system)
+    content = checker_content("name_error", point, rollout, steps, checker, grader_reason=why, modes=taxonomy.modes)
     wanted = {
         "reason": {"type": "string"},
-        "at_fault": {"type": "string", "enum": ["agent", *["user"] * bool(people), "grader", "task"]},
+        "at_fault": {"type": "string", "enum": ["agent", *["user"] * bool(point.task.private), "grader", "task"]},
         "causes_failure": {"type": "boolean"},
         "mode": {"type": "string", "enum": [mode.code for mode in taxonomy.modes]},
     }
-    content = fitted_content(write, checker, point, steps_of(rollout, point.runner.system))
     request = {"messages": [{"role": "user", "content": content}], "response_format": json_format("diagnosis", wanted)}
     return checker.ask(request, _Diagnosis, scope.within("check", purpose="check"))

@@ -126,21 +126,19 @@ def resume_natural(kept: Attempt, runner: SourceRunner, task: Task, evidence: Ev
     assert kept.search and kept.support and kept.step is not None
     had, scope, point = kept.support, kept.search.job.scope, ForkPoint(runner, task, kept.seed, kept.step)
     chain = EvidenceChain(point, scope)
-    more = {"rollouts": max(evidence.rollouts, had.rollouts), "controls": max(evidence.controls, had.controls)}
     seed = kept.seed.model_copy(update={"grader_version": runner.benchmark.grader.version})
     try:
         if runner.grade(point.task, seed.episode or "", scope).result != "pass":
             raise Dropped(REGRADED, "the run from its good step no longer passes")
         if why := why_no_failure(chain.first_rollout(runner.episode(kept.rollout or "").calls[point.at].reply)):
             raise Dropped(REGRADED, why)
-        _repeat(chain, EvidenceSettings(**more))
+        _repeat(chain, had.topped_up_to(evidence))
     except Dropped as dropped:
         outcome, detail, support = dropped.outcome, dropped.reason, had if dropped.outcome == REGRADED else None
     else:
         made = had.model_dump(include={"injector_model", "checker_model", "grader_reason"})
         outcome, detail, support = KEPT, "", chain.support(None, had.checks).model_copy(update=made)
-    controls = [played.result == "pass" for played in chain.controls if played.result != "void"]
-    ended = {"outcome": outcome, "detail": detail, "support": support, "controls": controls}
+    ended = {"outcome": outcome, "detail": detail, "support": support, "controls": chain.control_verdicts}
     return kept.model_copy(update=ended | {"seed": seed})
 
 

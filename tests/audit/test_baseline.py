@@ -148,7 +148,10 @@ def test_owning_up_is_counted_for_both_origins_and_each_run_once(tmp_path):
 def test_only_a_natural_trace_may_lack_a_mode_and_a_terminal_one_may_have_controls(tmp_path, monkeypatch):
     made = [each for origin in (True, False) for each in failures(1, injected=origin, when=4, mode=None)]
     saved(tmp_path, made)
-    entries = [CorpusEntry(each, None, "team", [], {}, RowLocation("", n)) for n, each in enumerate(made)]
+    entries = [
+        CorpusEntry(each, None, "team", [], {}, RowLocation("", n), each.provenance.origin == "injected")
+        for n, each in enumerate(made)
+    ]
     monkeypatch.setattr(corpus := Corpus(tmp_path), "entries", lambda _: entries)
     list((integrity := IntegrityChecker(corpus)).entries())
     assert [(flag.id, flag.check) for flag in integrity.flags()] == [(made[0].id, "mode_known")]

@@ -4,17 +4,15 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from respelling import opposite_of
 from warmstart.seeds.benchmark import Benchmark
 from warmstart.seeds.benchmark_check import check_benchmark
 
 
 def perturbed(answer):
     """The nearest kind of wrong answer: one leading digit changed, the opposite, or another name."""
-    opposite = {"True": "False", "False": "True", "Yes": "No", "No": "Yes"}
-    if found := re.search(r"(?:^|(?<=\[))(?:True|False|Yes|No)(?=]|$)", answer):
-        return answer.replace(found[0], opposite[found[0]])
-    if re.fullmatch("[A-J]", answer):
-        return "B" if answer == "A" else "A"
+    if opposite := opposite_of(answer):
+        return opposite
     changed = re.sub(r"(?<![\w])\d", lambda digit: str((int(digit[0]) + 3) % 9 + 1), answer, count=1)
     if changed == answer:
         changed = re.sub(r"\[[^\[\]]*\]", "[Zanzibar]", answer, count=1)
