@@ -1,17 +1,23 @@
-"""Doing one job, a seed, an injection or a search, and storing its result."""
+"""Doing one job, a seed, a scouting, an injection or a search, and storing its result."""
 
 import time
+from dataclasses import replace
 
 from ..agents.replay_rules import ReplayRules
+from ..agents.steps import step_calls
 from ..injector.attempt import attempt
 from ..injector.attempt_record import Attempt
+from ..injector.forging.scouting import scout
 from ..injector.fork_point import ForkPoint, InjectionPoint
 from ..injector.locating.natural_attempt import NaturalAttempt, resume_natural
+from ..injector.locating.own_errors import own_errors
 from ..injector.resume_attempt import resume_attempt
-from ..injector.scheduling.jobs import AttemptJob, Job, SearchJob, SeedJob
-from ..injector.step_facts import SeedFacts, facts_of
+from ..injector.scheduling.jobs import AttemptJob, Job, ScoutJob, SearchJob, SeedJob
+from ..injector.step_facts import SeedFacts, can_arise, facts_of
 from ..models.spend.ledger import Usage
-from ..seeds.collect import admit, collect
+from ..seeds.collect import Seed, admit, collect
+from ..seeds.source_runner import SourceRunner
+from ..seeds.task import Task
 from .resuming.earlier_attempts import checked_with, find_earlier
 from .setup.loaded_recipe import LoadedRecipe
 
@@ -19,16 +25,39 @@ from .setup.loaded_recipe import LoadedRecipe
 def do_job(loaded: LoadedRecipe, job: Job) -> None:
     if isinstance(job, SeedJob):
         _collect(loaded, job)
+    elif isinstance(job, ScoutJob):
+        natural = own_errors(loaded.results, job.natural, loaded.runners[job.seed.source])
+        loaded.results.put_scouting(job, scout(_start(loaded, job.seed), job, natural, loaded.method))
     else:
-        began = time.monotonic()
-        made = _search(loaded, job) if isinstance(job, SearchJob) else _inject(loaded, job)
-        noted = {"chosen_as": loaded.results.reason(job), "seconds": time.monotonic() - began}
+        began, launch = time.monotonic(), loaded.results.launch_of(job)
+        made = _search(loaded, job) if isinstance(job, SearchJob) else _inject(loaded, job, launch.rollouts)
+        paid = loaded.budget.ledger.refresh().accounts[job.id]
+        noted = {"chosen_as": launch.reason, "calls": paid.calls, "dollars": paid.known_dollars}
+        noted |= {"seconds": time.monotonic() - began, "job": job if isinstance(job, AttemptJob) else None}
         loaded.results.put_attempt(job, made.model_copy(update=noted))
 
 
 def injection_point(loaded: LoadedRecipe, job: AttemptJob) -> InjectionPoint:
-    runner, task = loaded.runner_and_task(job.seed)
-    return InjectionPoint(runner, task, loaded.results.seed(job.seed), job.step, loaded.taxonomy.find(job.mode))
+    start, find = _start(loaded, job.seed), loaded.taxonomy.find
+    here = [facts for facts in loaded.results.facts(job.seed).steps if facts.step == job.step]
+    wanted = loaded.plan.profiles[job.seed.source].modes.items()
+    others = frozenset(code for facts in here for code, share in wanted if can_arise(facts, find(code), share))
+    return InjectionPoint(
+        start.runner, start.task, start.seed, job.step, find(job.mode), job.plan, others, templates=start.templates
+    )
+
+
+def _start(loaded: LoadedRecipe, job: SeedJob) -> ForkPoint:
+    runner, task = loaded.runner_and_task(job)
+    return ForkPoint(runner, task, loaded.results.seed(job), 0, templates=loaded.method.templates)
+
+
+def seed_facts(runner: SourceRunner, task: Task, seed: Seed, seconds: float) -> SeedFacts:
+    if not (seed.admitted and seed.episode):
+        return SeedFacts(steps=[], length=None, seconds=seconds)
+    episode = runner.episode(seed.episode)
+    steps = facts_of(episode, runner.system, task, seed.decoy_steps)
+    return SeedFacts(steps=steps, length=len(step_calls(episode, runner.system)), seconds=seconds)
 
 
 def _collect(loaded: LoadedRecipe, job: SeedJob) -> None:
@@ -38,9 +67,7 @@ def _collect(loaded: LoadedRecipe, job: SeedJob) -> None:
         seed = admit(runner, task, recovered).model_copy(update={"decoy_steps": [job.decoy.step]})
     else:
         seed = collect(runner, task, job.scope, _rules(loaded, job))
-    episode = runner.episode(seed.episode) if seed.admitted and seed.episode else None
-    steps = facts_of(episode, runner.system, task, seed.decoy_steps) if episode else []
-    loaded.results.put_seed(job, seed, SeedFacts(steps=steps, seconds=time.monotonic() - began))
+    loaded.results.put_seed(job, seed, seed_facts(runner, task, seed, time.monotonic() - began))
 
 
 def _rules(loaded: LoadedRecipe, job: SeedJob) -> ReplayRules:
@@ -52,8 +79,10 @@ def _rules(loaded: LoadedRecipe, job: SeedJob) -> ReplayRules:
     return rules
 
 
-def _inject(loaded: LoadedRecipe, job: AttemptJob) -> Attempt:
+def _inject(loaded: LoadedRecipe, job: AttemptJob, rollouts: int) -> Attempt:
     point, method, results = injection_point(loaded, job), loaded.method, loaded.results
+    if method.evidence.adaptive and rollouts > method.evidence.rollouts:
+        method = replace(method, evidence=method.evidence.model_copy(update={"rollouts": rollouts}))
     if short_of_evidence := results.find_attempt(job):
         return resume_attempt(short_of_evidence, point, method, job.scope)
     if earlier := find_earlier(results.store, loaded.plan, job, point.seed):
@@ -67,4 +96,4 @@ def _search(loaded: LoadedRecipe, job: SearchJob) -> Attempt:
     if short_of_evidence := results.find_attempt(job):
         return resume_natural(short_of_evidence, runner, task, loaded.method.evidence)
     earlier = job.control_of and results.attempt(job.control_of)
-    return NaturalAttempt(job, ForkPoint(runner, task, results.seed(job.seed), 0), earlier, loaded.method).run()
+    return NaturalAttempt(job, _start(loaded, job.seed), earlier, loaded.method).run()

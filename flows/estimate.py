@@ -10,6 +10,7 @@ from ..core.errors import unless_stopped
 from ..core.records import Record
 from ..injector.outcomes import KEPT
 from ..injector.scheduling.cost_forecast import CostSamples, Interval, forecast
+from ..injector.scheduling.strong_agent import too_strong
 from ..models.spend.budget import BudgetSpent
 from ..shards.funnel import FEW_TASKS
 from .generate import generate
@@ -129,7 +130,8 @@ def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
             "seconds": Interval.of(np.maximum(seconds / lanes, 60 * calls / rate if rate else 0)),
             "enough_tasks": "yes" if traces == target else _enough(loaded, draws),
         }
-    warnings = [
+    warnings = [*too_strong(history, scheduler)]
+    warnings += [
         f"{name}: the pilot kept no trace in {sources[name].attempts} attempt(s), so its cost is unknown. "
         "Raise --pilot-usd, or see what `warmstart status` says."
         for name in blank

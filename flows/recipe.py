@@ -10,9 +10,11 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from ..agents.tools.search import SearchSettings
 from ..core.cards import built_in, find_card
-from ..core.errors import InputError
+from ..core.errors import InputError, unknown
 from ..core.settings_files import CardPath, Settings, folder_of, load_settings, read_yaml, validate_settings
 from ..injector.method import EvidenceSettings, Forge
+from ..injector.outcomes import Allowed
+from ..injector.templates import REPLACEABLE
 from ..models.settings import ModelChoice
 from ..sandbox.choose_engine import SandboxKind
 from ..sandbox.program import Limits
@@ -32,6 +34,13 @@ def _path_as_text(value: Any) -> Any:
 
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | int) else value
+
+
+def _as_names(value: Any) -> Any:
+    """As in `Owned up`."""
+    if not isinstance(listed := _as_list([] if value is None else value), list | tuple):
+        return value
+    return list(dict.fromkeys(re.sub(r"[\s-]+", "_", str(each).strip().lower()) for each in listed))
 
 
 def _as_ids(value: Any) -> Any:
@@ -136,17 +145,25 @@ class Recipe(Settings):
         default=None, min_length=1
     )
     """Inject only at these steps, counted from 0. Default: any."""
+    min_steps: int = Field(default=1, gt=0)
+    """Runs with fewer steps are not used, neither as seeds nor as natural failures. A trace may still be shorter, if
+    its error ends the run early."""
     attempts_per_seed: int = Field(default=8, gt=0, le=1000)
     """The most attempts on one seed. Lower it to spread the traces over more tasks, at the cost of more seeds."""
     forge: Forge = "instruct"
-    """`instruct` has the agent's own model write the step anew. `edit` has the injector replace lines of it."""
+    """`instruct` has the agent's own model write the step anew. `edit` has the injector replace lines of it.
+    `sample` has the agent's model write it six times, hotter than usual, and the injector pick one that is wrong."""
     candidates: int = Field(default=1, ge=1, le=16)
     """Versions of each forged step, at one call each. The one closest to the speaker's style is rolled out."""
     evidence: EvidenceSettings = EvidenceSettings()
     """How many runs must bear each label out."""
+    allow: Annotated[list[Allowed], BeforeValidator(_as_names)] = Field(default_factory=list)
+    """Outcomes to keep anyway. Their rows are marked in `provenance.checks`. Default: none."""
+    templates: dict[str, CardPath] = Field(default_factory=dict)
+    """Jinja files that replace prompts of the injector and the checker, by the prompt's name. Default: none."""
     max_terminal_share: float = Field(default=0.2, ge=0, le=1)
-    """The share of `traces`, rounded down, that may have no model call after the injected step. It overrides a
-    profile's weights, and `modes` that cannot fit are refused."""
+    """The share of `traces`, rounded down, that may have no call of the agent's after the injected step. It
+    overrides a profile's weights, and `modes` that cannot fit are refused."""
     decoys: float = Field(default=0, ge=0, le=1)
     """The share of traces that also hold an earlier, harmless error."""
     splits: dict[str, Annotated[float, Field(gt=0)]] = Field(default_factory=lambda: {"train": 1.0}, min_length=1)
@@ -163,6 +180,13 @@ class Recipe(Settings):
     """Where jobs are done: `threads`, `dask` or `ray`, or a runner's settings. Default: `threads`."""
     search: SearchSettings | None = None
     """The provider of the search tool, for systems that search."""
+
+    @field_validator("templates")
+    @classmethod
+    def _prompts(cls, templates: dict[str, Path]) -> dict[str, Path]:
+        if stranger := min(templates.keys() - set(REPLACEABLE), default=None):
+            raise ValueError(unknown("prompt", stranger, REPLACEABLE))
+        return templates
 
     @field_validator("splits")
     @classmethod

@@ -12,11 +12,12 @@ from ..core.errors import Halt, Unavailable, log
 from ..core.progress import progress_log
 from ..injector.attempt_record import Attempt
 from ..injector.outcomes import FAULTS
-from ..injector.scheduling.jobs import Job, SeedJob
+from ..injector.scheduling.jobs import AttemptJob, Job, ScoutJob, SeedJob
 from ..injector.scheduling.seedless_source import one_run
 from ..shards.funnel import Funnel
 from ..shards.publishing.out_lock import locked
 from ..shards.publishing.publish import publish
+from .resuming.count_steps import count_steps
 from .resuming.regrade import regrade
 from .resuming.retry_drift import reopen_drifted
 from .resuming.retry_unclear import reopen_unclear
@@ -67,6 +68,7 @@ class RunLoop:
         regraded, stopped = regrade(loaded, history)
         if regraded:
             history = loaded.results.history()
+        count_steps(loaded, history)
         self.scheduler = loaded.plan.scheduler(loaded.results, history)
         self.progress = Progress(loaded.recipe.traces, attempts=len(history.attempts))
         self.progress.tasks = sum(not job.decoy for job in history.seeds)
@@ -121,7 +123,10 @@ class RunLoop:
             job, self._next = self._next or self.scheduler.next_job(), None
             if job is None:
                 return
-            self.loaded.results.launch(job, self.scheduler.numbers[job], self.scheduler.reasons.pop(job, ""))
+            number, reason = self.scheduler.numbers[job], self.scheduler.reasons.pop(job, "")
+            own = self.scheduler.own_failures
+            rollouts = own[job.seed.source].rollouts_needed(job.seed) if isinstance(job, AttemptJob) else 1
+            self.loaded.results.launch(job, number, reason, rollouts)
             submit(job, lambda error, job=job: self._finished.put((job, error)))
             self._in_flight += 1
 
@@ -146,6 +151,8 @@ class RunLoop:
                 log.warning(f"{job.source} is stopped, since none of its tasks has given a seed.{run}")
             self.progress.tasks += not job.decoy
             self.progress.seeds += seed.admitted and not job.decoy
+        elif isinstance(job, ScoutJob):
+            self.scheduler.add_scouting(job, results.scouting(job).plans)
         else:
             attempt = results.attempt(job)
             self.loaded.plan.enter_attempt(self.scheduler, job, attempt)

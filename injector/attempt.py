@@ -3,31 +3,35 @@
 from functools import partial
 
 from ..agents.steps import steps_of
-from ..core.records import digest
 from ..models.model import Scope
 from ..models.reply import CutOff, Refused, Unreadable
 from ..seeds.source_runner import GradedEpisode
+from ..taxonomy.modes import Mode
 from .attempt_record import Attempt, CheckerFindings, LabelEvidence
 from .checks.answer_visibility import answer_is_visible
-from .checks.checker import check, refuse_unreadable_step, without_grader_text
+from .checks.checker import OBJECTION, check, refuse_unreadable_step, without_grader_text
 from .checks.filters import refuse_bad_step
 from .checks.format_failures import for_mode
 from .evidence import EvidenceChain, require_replay
 from .forging.by_edit import forge_by_edit
 from .forging.by_instruction import ForgedReply, forge_by_instruction
+from .forging.by_sampling import forge_by_sampling
 from .forging.style_distance import style_distance
 from .fork_point import InjectionPoint
 from .method import InjectionSetup
 from .outcomes import DUPLICATE, FORGE_AGAIN, KEPT, Dropped
-from .step_contents import errored, words_of
-from .step_owners import claim
+from .step_contents import errored
+from .step_owners import StepClaims
+
+_FORGES = {"instruct": forge_by_instruction, "edit": forge_by_edit, "sample": forge_by_sampling}
 
 
 def attempt(point: InjectionPoint, sample: int, method: InjectionSetup, scope: Scope) -> Attempt:
     """Stops at the first no. A step that is refused is forged once more, with the reason."""
     first = AttemptRunner(point, sample, method, scope, None)
     result = first.run()
-    if result.outcome in FORGE_AGAIN:
+    # A scouted plan stays as it is, so writing it again would show the same mode.
+    if result.outcome in FORGE_AGAIN and not (point.plan and result.outcome == "wrong_mode"):
         return AttemptRunner(point, sample, method, scope, Dropped(result.outcome, result.detail)).run()
     return result
 
@@ -40,17 +44,21 @@ class AttemptRunner:
     ) -> None:
         self.point, self.sample, self.method, self.scope, self.rejection = point, sample, method, scope, rejection
         self.chain = EvidenceChain(point, scope)
+        self.label = point.mode.code
+        self._claims = StepClaims(point, method, scope.key)
 
     def run(self) -> Attempt:
         try:
             forged = self._forge()
             self._check_first_rollout(self._rollout(forged))
             checks = self._check()
-            if not self.chain.terminal:  # With no live call, repeats would prove nothing.
+            self._claim_error()
+            if self.chain.can_vary:
                 self.chain.other_rollouts(self.method.evidence.rollouts)
                 # Only a control can show that a decoy, left alone, passes.
                 self.chain.run_controls(max(self.method.evidence.controls, 1 if self.point.seed.decoy_steps else 0))
         except Dropped as rejection:
+            self._claims.give_back(rejection.outcome)
             return self._result(rejection.outcome, rejection.reason, None)
         return self._result(KEPT, "", self._support(forged, checks))
 
@@ -67,12 +75,12 @@ class AttemptRunner:
             except Dropped as rejection:
                 rejections.append(rejection)
         candidates.sort(key=lambda each: style_distance(point.step_with(each.reply), point.original, point.steps))
-        if forged := next(filter(self._claim, candidates), None):
+        if forged := next((each for each in candidates if self._claims.take_step(each.reply)), None):
             return forged
         raise Dropped(DUPLICATE) if candidates else rejections[0]
 
     def _candidate(self, number: int) -> ForgedReply:
-        point, forge = self.point, forge_by_edit if self.method.forge == "edit" else forge_by_instruction
+        point, forge = self.point, _FORGES[self.method.forge]
         rejection = self.rejection and without_grader_text(point, self.rejection)
         try:
             forged = forge(point, self.method.injector, self.scope, self.sample, rejection, number)
@@ -83,27 +91,43 @@ class AttemptRunner:
         refuse_bad_step(step, point.steps, point.t, point.mode, question=point.task.problem.question, told=forged.told)
         return forged
 
-    def _claim(self, forged: ForgedReply) -> bool:
-        """One forged step gets one row: a second would repeat it, perhaps under another mode."""
-        point = self.point
-        words = words_of(point.step_with(forged.reply))
-        key = digest(point.seed.id, point.t, words, self.method.forge, self.method.injector.settings.identity())
-        return claim(point.runner.store, key, self.scope.key)
+    def _claim_error(self) -> None:
+        if not self._claims.take_error(self.chain.rollouts[0].episode):
+            raise Dropped(DUPLICATE, "another attempt on this seed led to the same wrong actions.")
 
     def _check_first_rollout(self, played: GradedEpisode) -> None:
-        point, steps = self.point, steps_of(played.episode, self.point.runner.system)
         self.chain.require_failure()
-        if errored(steps[point.t]) and not errored(point.original) and not point.mode.may_error:
-            raise Dropped("step_errored", f"the step raised an error: {(steps[point.t].observation or '')[-300:]}")
-        if point.mode.effect == "ends" and len(steps) >= len(point.steps):
-            raise Dropped("did_not_end")
-        require_replay(point, played.episode)
+        if objection := self._against(self.point.mode):
+            raise objection
+        require_replay(self.point, played.episode)
 
     def _check(self) -> CheckerFindings:
-        if self.method.checker is None:
+        method = self.method
+        if method.checker is None:
             self._refuse_later_error()
-            return CheckerFindings(checked=False)
-        return check(self.point, self.chain.rollouts[0], self.method.checker, self.method.taxonomy, self.scope)
+        verdict = check(self.point, self.chain.rollouts[0], method.checker, method.taxonomy, method.allow, self.scope)
+        if verdict.modes:
+            if (label := self._label_from(verdict.modes)) is None:
+                raise Dropped("wrong_mode", f"{OBJECTION}it shows {verdict.modes[0]}. {verdict.findings.reason}")
+            self.label = label
+        return verdict.findings
+
+    def _label_from(self, fitting: list[str]) -> str | None:
+        """The mode that was asked for, unless the checker holds that it fits less well than another."""
+        asked = self.point.mode.code
+        return asked if asked in fitting else next(filter(self._may_be_kept_as, fitting), None)
+
+    def _may_be_kept_as(self, code: str) -> bool:
+        """Another mode must be wanted at this step, and the run must have failed in a way that counts for it too."""
+        wanted = code in self.point.other_modes and self.point.mode.effect != "breaks"
+        return wanted and self._against(self.method.taxonomy.find(code)) is None
+
+    def _against(self, mode: Mode) -> Dropped | None:
+        point = self.point
+        steps = steps_of(self.chain.rollouts[0].episode, point.runner.system)
+        if errored(steps[point.t]) and not errored(point.original) and not mode.may_error:
+            return Dropped("step_errored", f"the step raised an error: {(steps[point.t].observation or '')[-300:]}")
+        return Dropped("did_not_end") if mode.effect == "ends" and len(steps) >= len(point.steps) else None
 
     def _refuse_later_error(self) -> None:
         """A harmless change can set the agent off on a slip of its own, which no control shows."""
@@ -128,5 +152,6 @@ class AttemptRunner:
         return self.chain.support(method.checker, checks).model_copy(update=made | told)
 
     def _result(self, outcome: str, detail: str, support: LabelEvidence | None) -> Attempt:
-        made = self.chain.attempt(outcome, detail, support, mode=self.point.mode.code, sample=self.sample)
+        mode = self.label if support else self.point.mode.code
+        made = self.chain.attempt(outcome, detail, support, mode=mode, sample=self.sample)
         return made.model_copy(update={"first_refusal": self.rejection and self.rejection.outcome})

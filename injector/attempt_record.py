@@ -10,7 +10,7 @@ from ..core.text import Json
 from ..seeds.collect import Seed
 from .method import EvidenceSettings
 from .outcomes import KEPT
-from .scheduling.jobs import SearchJob
+from .scheduling.jobs import AttemptJob, SearchJob
 
 
 class CheckerFindings(Record):
@@ -19,7 +19,11 @@ class CheckerFindings(Record):
     checked: bool
     shows_mode: bool | None = None
     causes_failure: bool | None = None
+    at_fault: bool | None = None
     gives_itself_away: bool | None = None
+    owns_up: bool | None = None
+    blind_step: int | None = None
+    blind_mode: str | None = None
     reason: str | None = None
 
 
@@ -74,20 +78,29 @@ def add_grader_reason(old: Json) -> Json:
     return old | {"support": old.get("support") and {"grader_reason": None} | old["support"]}
 
 
+def add_readings(old: Json) -> Json:
+    unread = dict.fromkeys(("at_fault", "owns_up", "blind_step", "blind_mode"))
+    support = old["support"] and old["support"] | {"checks": unread | old["support"]["checks"]}
+    return {"job": None, "calls": 0, "dollars": 0} | old | {"support": support}
+
+
 class Attempt(Record):
     """One try at a labelled failure, by injecting an error or by searching for the agent's own, and how it ended."""
 
-    stored_format = StoredFormat(_add_versions, add_grader_reason, adding(search=None))
+    stored_format = StoredFormat(_add_versions, add_grader_reason, adding(search=None), add_readings)
 
     id: str
     seed: Seed
     """The run that passes. Where a search found none, the task's own seed."""
     search: SearchFindings | None = None
     """None if the error was injected."""
+    job: AttemptJob | None = None
+    """What was to be injected, if it was. None in format 3 and before, where `step` and `mode` say so."""
     step: int | None
     position: int | None
     mode: str | None
-    """A search has a step once it has found one, and a mode once a checker has named one."""
+    """A search has a step once it has found one, and a mode once a checker has named one. A kept injection has the
+    mode that the checker found, and any other the one that was asked for."""
     sample: int
     outcome: str
     detail: str = ""
@@ -96,6 +109,7 @@ class Attempt(Record):
     rollout: str | None = None
     """Rollout 0's key in the store."""
     terminal: bool = False
+    """The agent made no call after the step. A simulated person may have."""
     controls: list[bool] = Field(default_factory=list)
     """Whether each control that reached a verdict passed."""
     support: LabelEvidence | None = None
@@ -106,6 +120,9 @@ class Attempt(Record):
     chosen_as: str = ""
     """Why the scheduler picked it."""
     seconds: float = 0
+    calls: int = 0
+    dollars: float = 0
+    """As far as prices are known. Like `calls`, it is 0 in format 3 and before."""
 
     @property
     def origin(self) -> Literal["injected", "natural"]:
@@ -115,6 +132,6 @@ class Attempt(Record):
         """Whether it was kept on less evidence than is asked for now."""
         if self.support is None or self.outcome != KEPT:
             return False
-        if self.terminal:
+        if self.terminal and not self.support.live_steps:
             return bool(self.search and self.search.good_goes_on) and self.support.controls < evidence.controls
         return self.support.rollouts < evidence.rollouts or self.support.controls < evidence.controls

@@ -33,16 +33,20 @@ class EvidenceChain:
 
     @property
     def terminal(self) -> bool:
-        """No model spoke after the bad step."""
-        return bool(self.rollouts) and not self.goes_on(self.rollouts[0].episode)
+        """The agent made no call after the bad step. A simulated person's goodbye leaves it the agent's last."""
+        return bool(self.rollouts) and self._live_speakers(self.rollouts[0].episode) <= self.point.task.private.keys()
+
+    @property
+    def can_vary(self) -> bool:
+        """With no live call after the bad step, repeats would prove nothing."""
+        return self.goes_on(self.rollouts[0].episode)
 
     @property
     def control_verdicts(self) -> list[bool]:
         return [played.result == "pass" for played in self.controls if played.result != "void"]
 
     def goes_on(self, episode: Episode) -> bool:
-        live = episode.calls[len(self.point.tape().calls) :]
-        return any(call.key.speaker in self.point.runner.system.card.speakers for call in live)
+        return bool(self._live_speakers(episode))
 
     def first_rollout(self, bad_step: Reply, regrade: Regrade = lambda played, _: played) -> GradedEpisode:
         """The one that is published. It raises nothing, so that the caller can say what is wrong with it."""
@@ -111,6 +115,10 @@ class EvidenceChain:
             warmstart_version=VERSION,
             method_hash=method_hash(),
         )
+
+    def _live_speakers(self, episode: Episode) -> set[str]:
+        live = episode.calls[len(self.point.tape().calls) :]
+        return {call.key.speaker for call in live} & self.point.runner.system.card.speakers.keys()
 
     def _rollout(self) -> GradedEpisode:
         assert self._bad_step

@@ -1,6 +1,6 @@
 """A run at the step where a trace forks: a good step leads on to a pass, and a bad one to a failure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -18,6 +18,8 @@ from ..seeds.task import Task
 from ..taxonomy.modes import Mode
 from .prompt_fitting import WHOLE
 from .prompting import prompt, transcript
+from .scheduling.jobs import Plan
+from .templates import Templates
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class ForkPoint:
     task: Task
     seed: Seed
     t: int
+    templates: Templates = field(default=Templates(), kw_only=True)
 
     @cached_property
     def episode(self) -> Episode:
@@ -59,8 +62,8 @@ class ForkPoint:
 
     @property
     def is_old(self) -> bool:
-        """A seed of 0.1.0 is asked about in that release's words, so that the journal answers what it paid for."""
-        return self.seed.warmstart_version is None
+        """Whether prompts are in the words of 0.1.0."""
+        return False
 
     @property
     def original_text(self) -> str:
@@ -83,6 +86,10 @@ class ForkPoint:
         setup = prompts_text(prompts, steps, limit=limit)
         return prompt("setting", setup=setup, private=private, graded_on=self.graded_on, forging=rollout is None)
 
+    def plain(self) -> "ForkPoint":
+        """With nothing on how the bad step came about."""
+        return ForkPoint(self.runner, self.task, self.seed, self.t, templates=self.templates)
+
     def tape(self, reply: Reply | None = None) -> Tape:
         """The seed's, cut at step t, with a forged reply or the original one."""
         return Tape.cut(self.episode, self.at, reply)
@@ -102,3 +109,12 @@ class InjectionPoint(ForkPoint):
     """A seed, the step `t` of it that is to be forged, and the mode to forge."""
 
     mode: Mode
+    plan: Plan | None = None
+    """The error to make, if the seed was scouted."""
+    other_modes: frozenset[str] = frozenset()
+    """The codes of the wanted modes that can arise at this step, under any of which it may be kept."""
+
+    @property
+    def is_old(self) -> bool:
+        """A seed of 0.1.0 is forged in that release's words, so that the journal answers what it paid for."""
+        return self.seed.warmstart_version is None

@@ -1,9 +1,15 @@
 """Every way in which an attempt can end, in the order of the evidence chain."""
 
+from typing import Literal
+
 from ..seeds.source_runner import UNCLEAR, UNFORMATTED
 
 KEPT, RECOVERED, DUPLICATE, DRIFT, REGRADED = "kept", "recovered", "duplicate", "drift", "regraded"
 PASSED, NEVER_PASSED, TERMINAL = "passed", "never_passed", "terminal"
+NOT_AT_FAULT, STAGED, OWNED_UP, NO_SLIP, TOO_SHORT = "not_at_fault", "staged", "owned_up", "no_slip", "too_short"
+
+Allowed = Literal["owned_up", "staged", "not_at_fault"]
+"""The outcomes that a recipe may keep anyway. With each, the step still is what made the run fail."""
 
 FILTERS = {
     "unchanged": "the forged step was the original",
@@ -15,14 +21,16 @@ FILTERS = {
 
 OUTCOMES = {
     PASSED: "the task was run again to get a natural failure, and passed",
+    TOO_SHORT: "the failed run had fewer steps than `min_steps`",
     NEVER_PASSED: "no rerun of the failed run passed, so there is no good step to set against it",
     "no_single_step": "the failed run's pass rate did not fall at any one step",
     TERMINAL: "the error lay in the last step, and terminal traces were at their cap",
     "not_the_agent": "the failure was the simulated user's, the grader's or the task's",
     "answer_visible": "the right answer was already plain before the step",
     "unforgeable": "the injector gave no usable plan or edit",
+    NO_SLIP: "none of the agent's sampled replies was wrong",
     **FILTERS,
-    DUPLICATE: "another attempt had forged or found the same step",
+    DUPLICATE: "another attempt had forged or found the same error",
     DRIFT: "the run did not replay exactly",
     "step_errored": "the forged step raised an error",
     RECOVERED: "the run still passed",
@@ -39,8 +47,11 @@ OUTCOMES = {
     UNFORMATTED: "the answer lacked the demanded format and may be right, in a mode that is not about format",
     "grader_error": "the grader gave no verdict",
     "checker_error": "the checker gave no verdict",
-    "wrong_mode": "the checker did not find the mode in the step",
+    "wrong_mode": "the step showed no mode that was wanted",
     "other_cause": "the failure had, or may have had, another cause",
+    NOT_AT_FAULT: "the step was not clearly wrong, given what its speaker could know",
+    OWNED_UP: "a later step owned up to the error, which points a reader to it",
+    STAGED: "the step looked as if it was put in on purpose",
     "unstable": "a later rollout passed",
     "control_failed": "the run also failed without the error",
     "control_void": "a control ended with no verdict",
@@ -51,6 +62,8 @@ OUTCOMES = {
 FORGE_AGAIN = {"unforgeable", *FILTERS, "step_errored", "wrong_mode"}
 """The forged step itself was refused, so another may do."""
 
+FOR_THE_MODE = {"wrong_mode", "step_errored", "did_not_end", "crash", UNFORMATTED}
+"""The step did not do as its mode asks, so it stays free for an attempt under another mode."""
 
 FAULTS = {
     "unforgeable": "Name a stronger `models.injector`, or try `forge: edit`.",
@@ -64,6 +77,8 @@ FAULTS = {
 ADVICE = FAULTS | {
     UNCLEAR: "Name a model as `models.grader` to settle them, or a stronger one, or ask for a clear format.",
     UNFORMATTED: "Use an agent model that keeps to the format.",
+    STAGED: "Name a stronger `models.injector`, or keep them with `allow: [staged]`.",
+    NO_SLIP: "This agent seldom slips by itself. Use `forge: instruct`, or harder tasks.",
 }
 """What to tell a user whose attempts often end so. Only the faults among them stop a run."""
 

@@ -11,6 +11,8 @@ from .prompting import prompt
 
 ASSUMED_WINDOW = 120_000
 """Tokens, for a model that LiteLLM does not list and that the recipe gives no `context_tokens`."""
+SMALL_WINDOW = 16_384
+"""Tokens. A model with no more is taken to be a small one, which is given short and plain prompts."""
 EXCERPT = 400
 """Characters of each part of a step that is shortened as far as it can be."""
 STEP_MARKUP = 60
@@ -27,7 +29,7 @@ class TooLong(Exception):
 def fit_prompt(
     write: Callable[[str, int], str],
     steps: Sequence[Step],
-    focus: int,
+    focus: int | None,
     model: Model,
     *,
     near: Collection[int] = (),
@@ -37,7 +39,8 @@ def fit_prompt(
 
     `write(run, limit)` fills in a template: `run` is the steps as text, and `limit` is the most characters of each
     speaker's prompt. Step `focus` is never cut, and may lie past the end. The steps `near` count as its neighbours.
-    `reserved` is the tokens of the rest of the request. Raises TooLong.
+    With no focus, they are the last to be cut, and then the latest steps. `reserved` is the tokens of the rest of the
+    request. Raises TooLong.
     """
     room = window_of(model) - reserved
 
@@ -51,7 +54,8 @@ def fit_prompt(
 
     if tokens_in(text := shown(dict.fromkeys(range(len(steps)), WHOLE), WHOLE, cut=False)) <= room:
         return text
-    limits = {focus: WHOLE} if focus < len(steps) else {}
+    middle = len(steps) if focus is None else focus
+    limits = {middle: WHOLE} if middle < len(steps) else {}
     background = next((each for each in _BACKGROUND_LIMITS if tokens_in(shown(limits, each)) <= room), None)
     needed = tokens_in(shown(limits, background or _BACKGROUND_LIMITS[-1]))
     if background is None:
@@ -60,7 +64,7 @@ def fit_prompt(
             f"{window_of(model):,}. Name a model with a longer window, or raise its `context_tokens` if it has one."
         )
     spare = room - needed
-    others = sorted(set(range(len(steps))) - {focus}, key=lambda n: (1 if n in near else abs(n - focus), n))
+    others = sorted(set(range(len(steps))) - {middle}, key=lambda n: (1 if n in near else abs(n - middle), n))
     # Half of the room goes to an excerpt of as many steps as it holds, and the rest to the nearest ones.
     for_excerpts = spare // 2
     for n in others:

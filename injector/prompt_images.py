@@ -2,7 +2,8 @@
 
 import io
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 
 from PIL import Image
 
@@ -34,13 +35,29 @@ def fitted_content(
     """A prompt on step t with its images, within the model's window. See `fit_prompt` and `with_step_images`."""
     if point.is_old:
         return with_step_images(write(transcript(steps or point.seen), 0), model, point, steps)
-    bare = {"content": with_step_images("", model, point, steps)}
-    sizes = [Image.open(io.BytesIO(image)).size for image in images_in(bare)]
-    reserved += tokens_in(text_of(bare)) + sum(math.ceil(w / PATCH) * math.ceil(h / PATCH) for w, h in sizes)
+    reserved += _tokens_of(with_step_images("", model, point, steps))
     # The checker follows the error to the run's end, and must tell it from a decoy.
     near = [len(steps) - 1, *point.seed.decoy_steps] if steps else []
     text = fit_prompt(write, steps or point.seen, point.t, model, near=near, reserved=reserved)
     return with_step_images(text, model, point, steps)
+
+
+def whole_run_content(
+    write: Callable[[str, int], str], model: Model, task: Task, steps: Sequence[Step], near: Collection[int] = ()
+) -> str | list[Json]:
+    """The same for a prompt that is on no one step."""
+    images = partial(with_run_images, model=model, task=task, steps=steps, pixels=_pixels_for(model))
+    return images(fit_prompt(write, steps, None, model, near=near, reserved=_tokens_of(images(""))))
+
+
+def _tokens_of(content: str | list[Json]) -> int:
+    message = {"content": content}
+    sizes = [Image.open(io.BytesIO(image)).size for image in images_in(message)]
+    return tokens_in(text_of(message)) + sum(math.ceil(w / PATCH) * math.ceil(h / PATCH) for w, h in sizes)
+
+
+def _pixels_for(model: Model) -> int:
+    return min(MOST_PIXELS, window_of(model) // 2 * PATCH**2)
 
 
 def with_step_images(
@@ -54,12 +71,14 @@ def with_step_images(
     ranked = [*in_view[:1], numbered[point.t].images, point.original.images, *in_view[1:], *nearest]
     others: dict[bytes, Json] = {image: {"kind": "in_view", "step": point.t} for group in in_view for image in group}
     replaced = {image: {"kind": "replaced", "step": point.t} for image in point.original.images}
-    pixels = MOST_PIXELS if point.is_old else min(MOST_PIXELS, window_of(model) // 2 * PATCH**2)
+    pixels = MOST_PIXELS if point.is_old else _pixels_for(model)
     return _content(text, model, point.task, numbered, replaced | others, ranked, pixels)
 
 
-def with_run_images(text: str, model: Model, task: Task, steps: Sequence[Step]) -> str | list[Json]:
-    return _content(text, model, task, dict(enumerate(steps)), {}, [step.images for step in steps], MOST_PIXELS)
+def with_run_images(
+    text: str, model: Model, task: Task, steps: Sequence[Step], pixels: int = MOST_PIXELS
+) -> str | list[Json]:
+    return _content(text, model, task, dict(enumerate(steps)), {}, [step.images for step in steps], pixels)
 
 
 def _content(

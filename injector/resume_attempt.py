@@ -9,6 +9,7 @@ from ..models.model import Scope
 from ..seeds.source_runner import GradedEpisode
 from .attempt import AttemptRunner, attempt
 from .attempt_record import Attempt, CheckerFindings, LabelEvidence
+from .checks.checker import refuse_unless_allowed
 from .forging.by_instruction import ForgedReply
 from .fork_point import InjectionPoint
 from .method import InjectionSetup, method_hash
@@ -62,6 +63,9 @@ class _ResumedRunner(AttemptRunner):
         reply = self._published.calls[self.point.at].reply
         return ForgedReply(reply, self._stored.error or "", self._stored.wrong_answer)
 
+    def _claim_error(self) -> None:
+        """It has its row already."""
+
     def _check_first_rollout(self, played: GradedEpisode) -> None:
         if not self._is_same_run:
             return super()._check_first_rollout(played)
@@ -70,7 +74,11 @@ class _ResumedRunner(AttemptRunner):
         return None
 
     def _check(self) -> CheckerFindings:
-        return self._stored.checks if self._is_same_run and not self._check_again else super()._check()
+        if self._check_again or not self._is_same_run:
+            return super()._check()
+        refuse_unless_allowed(self._stored.checks, self.method.allow)
+        self.label = self._kept.mode or self.label
+        return self._stored.checks
 
     def _result(self, outcome: str, detail: str, support: LabelEvidence | None) -> Attempt:
         reason = self._stored.grader_reason

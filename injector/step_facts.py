@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ..agents.episode import Episode
 from ..agents.steps import FORCED_ANSWER, step_calls, steps_of
 from ..agents.system import System
-from ..core.migrations import StoredFormat
+from ..core.migrations import StoredFormat, adding
 from ..core.records import Record
 from ..core.step import Step
 from ..models.image_parts import urls_in
@@ -34,9 +34,11 @@ class StepFacts(Record):
 class SeedFacts(Record):
     """What the scheduler needs to know of a seed, so that it never opens an episode."""
 
-    stored_format = StoredFormat(lambda old: {"steps": old["sites"], "seconds": old["seconds"]})
+    stored_format = StoredFormat(lambda old: {"steps": old["sites"], "seconds": old["seconds"]}, adding(length=None))
 
     steps: list[StepFacts]
+    length: int | None
+    """Its steps, by any speaker. None in format 2 and before."""
     seconds: float
     """What it took to make the seed, or to fail to."""
 
@@ -47,7 +49,8 @@ def position(step: int, steps: int) -> int:
 
 def facts_of(episode: Episode, system: System, task: Task, decoy_steps: Sequence[int] = ()) -> list[StepFacts]:
     steps, calls = steps_of(episode, system), step_calls(episode, system)
-    last_asked = max((call.after for call in episode.calls if call.key.speaker in system.card.speakers), default=0)
+    agents = system.card.speakers.keys() - task.private.keys()
+    last_asked = max((call.after for call in episode.calls if call.key.speaker in agents), default=0)
     opener = next((step.speaker for step in steps if step.speaker not in task.private), None)
     all_facts = []
     for t, (step, at) in enumerate(zip(steps, calls, strict=True)):
@@ -104,16 +107,19 @@ def _acts(step: Step) -> bool:
     return bool(step.tool_calls or code_blocks(step) or (step.kind == "action" and step.observation))
 
 
+def can_arise(facts: StepFacts, mode: Mode, share: ModeShare) -> bool:
+    return set(mode.needs) <= set(facts.offers) and facts.speaker in (share.speakers or [facts.speaker])
+
+
 def sites_for(
     all_facts: Sequence[StepFacts], mode: Mode, share: ModeShare, steps: Sequence[int] | None
 ) -> Iterator[Site]:
     """A mode is never tried where it cannot arise. A recipe's own `steps` override only where it tends to."""
     for facts in all_facts:
-        can_arise = set(mode.needs) <= set(facts.offers) and facts.speaker in (share.speakers or [facts.speaker])
         if steps is None:
             hopeless = facts.errored or (facts.answer_visible and not mode.answer_may_be_visible)
             wanted = facts.position in (share.positions or mode.positions) and not hopeless
         else:
             wanted = facts.step in steps
-        if can_arise and wanted:
+        if wanted and can_arise(facts, mode, share):
             yield Site(facts.step, mode.code, facts.position, facts.terminal or mode.effect == "ends")

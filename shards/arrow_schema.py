@@ -38,7 +38,17 @@ _RUN = {
     "steps": pa.list_(_STEP),
     "shareable": _BOOL,
 }
-_CHECKS = {"checked": _BOOL, "shows_mode": _BOOL, "causes_failure": _BOOL, "gives_itself_away": _BOOL, "reason": _TEXT}
+_CHECKS = {
+    "checked": _BOOL,
+    "shows_mode": _BOOL,
+    "causes_failure": _BOOL,
+    "gives_itself_away": _BOOL,
+    "reason": _TEXT,
+    "at_fault": _BOOL,
+    "owns_up": _BOOL,
+    "blind_step": _INT,
+    "blind_mode": _TEXT,
+}
 _PROVENANCE = {
     "seed_id": _TEXT,
     "agent_model": _TEXT,
@@ -65,6 +75,8 @@ _PROVENANCE = {
     "origin": _TEXT,
     "reruns": _INT,
     "repair": _TEXT,
+    "found_blind": _BOOL,
+    "planned_mode": _TEXT,
 }
 _ATTEMPT = {
     "id": _TEXT,
@@ -88,6 +100,7 @@ _ATTEMPT = {
     "job": _TEXT,
     "warmstart_version": _TEXT,
     "origin": _TEXT,
+    "plan": _TEXT,
 }
 _COLUMNS: dict[type[Record], dict[str, pa.DataType]] = {
     SeedRow: _RUN | {"decoy_steps": pa.list_(_INT), "job": _TEXT, "warmstart_version": _TEXT},

@@ -19,7 +19,7 @@ from pydantic import ValidationError
 from ..agents.system import SNAPSHOT, System
 from ..core.errors import InputError, log
 from ..core.files import cache_dir
-from ..core.migrations import StoredFormat
+from ..core.migrations import StoredFormat, adding
 from ..core.records import Record
 from ..core.store import DamagedFile, Store
 from ..core.text import Json
@@ -41,9 +41,11 @@ PACKED_STORE = "store.zip"
 class Manifest(Record):
     """The file manifest.json: what was published, and from which recipe."""
 
-    stored_format = StoredFormat(lambda old: old | {"funnel": {"by_origin": {}} | old["funnel"]})
+    stored_format = StoredFormat(lambda old: old | {"funnel": {"by_origin": {}} | old["funnel"]}, adding(templates={}))
 
     recipe: Json
+    templates: dict[str, str]
+    """The text of the recipe's own prompts, by name."""
     packages: dict[str, str]
     traces: dict[str, int]
     """By split."""

@@ -12,7 +12,7 @@ from ..injector.outcomes import ADVICE, KEPT, OUTCOMES, REGRADED
 from ..injector.scheduling.job_results import JobHistory
 from ..injector.scheduling.jobs import ForkJob
 from ..injector.scheduling.scheduler import Scheduler
-from ..injector.scheduling.trace_counts import GIVE_UP_AFTER
+from ..injector.scheduling.strong_agent import too_strong
 from ..models.spend.ledger import Ledger, Usage
 
 SHAKY_CONTROLS = MANY_FAULTS = 0.2
@@ -21,7 +21,8 @@ FEW_TASKS = 10
 
 
 class FunnelSlice(Record):
-    """The attempts of one source, origin, mode or position. Only a source's dollars include its seeds."""
+    """The attempts of one source, origin, mode or position. Only a source's dollars include its seeds and their
+    scouting."""
 
     attempts: int
     kept: int
@@ -85,6 +86,8 @@ def funnel_of(history: JobHistory, scheduler: Scheduler, ledger: Ledger) -> Funn
             usages[str(key(job, attempt))].append(ledger.accounts[job.id])
         for job in history.seeds if with_seeds else ():
             usages[job.source].append(ledger.accounts[job.id])
+        for scouted in history.scoutings if with_seeds else ():
+            usages[scouted.seed.source].append(ledger.accounts[scouted.id])
         traces = Counter(str(key(job, attempt)) for job, attempt in published.items())
         return {name: _slice(outcomes[name], traces[name], usages[name]) for name in sorted(usages)}
 
@@ -114,6 +117,8 @@ def funnel_of(history: JobHistory, scheduler: Scheduler, ledger: Ledger) -> Funn
         warnings=[
             *_regraded_warnings(history),
             *_seed_warnings(history),
+            *_scouting_warnings(history),
+            *too_strong(history, scheduler),
             *_fault_warnings(history),
             *_control_warnings(history),
             *_shortfalls(scheduler, len(chosen)),
@@ -170,6 +175,18 @@ def _seed_warnings(history: JobHistory) -> Iterator[str]:
             yield f"{source}: {len(seeds)} task(s) gave no seed ({outcome}). On {seeds[0].task_id}, {seeds[0].detail}"
 
 
+def _scouting_warnings(history: JobHistory) -> Iterator[str]:
+    scoutings = history.scoutings.values()
+    if failed := [each for each in scoutings if each.plans is None]:
+        yield (
+            f"The injector could not scout {len(failed)} seed(s), whose errors were planned one step at a time. "
+            f"On one, {failed[0].passed_over[0]}"
+        )
+    passed_over = [why for each in scoutings if each.plans is not None for why in each.passed_over]
+    if len(passed_over) > sum(len(each.plans or ()) for each in scoutings):
+        yield f"Most of the injector's plans were passed over ({len(passed_over)}). Of one: {passed_over[0]}"
+
+
 def _fault_warnings(history: JobHistory) -> Iterator[str]:
     for outcome, fix in ADVICE.items():
         lost = [attempt for attempt in history.attempts.values() if attempt.outcome == outcome]
@@ -201,7 +218,7 @@ def _shortfalls(scheduler: Scheduler, traces: int) -> Iterator[str]:
         made_up = " (others made up the count)" if traces == scheduler.goal.traces else ""
         yield f"{source} is short of {', '.join(codes)}{made_up}: {why}"
     if cells := [f"{group.source} {group.mode} in fifth {position}" for group, position, _ in scheduler.given_up()]:
-        yield f"Gave up where under 1 attempt in {GIVE_UP_AFTER} was kept: {'; '.join(cells)}."
+        yield f"Gave up where attempts cost too much for what they kept: {'; '.join(cells)}."
 
 
 def _caveats(chosen: list[Attempt]) -> Iterator[str]:
@@ -211,6 +228,14 @@ def _caveats(chosen: list[Attempt]) -> Iterator[str]:
         yield f"No checker ran on {count} trace(s): each mode is the one asked for, and the cause is unchecked."
     if count := unchecked["natural"]:
         yield f"No checker ran on {count} natural trace(s), so they have no mode. Name `models.checker` to get one."
+    allowed = {
+        "a later step owns up": sum(bool(each.checks.owns_up) for each in supports),
+        "the step looks staged": sum(bool(each.checks.gives_itself_away) for each in supports),
+        "the step is not clearly at fault": sum(each.checks.at_fault is False for each in supports),
+    }
+    for fault, count in allowed.items():
+        if count:
+            yield f"`allow` kept {count} trace(s) in which {fault}. They are marked in `provenance.checks`."
     if equal := sum(support.rollouts > 1 and support.rollouts_distinct == 1 for support in supports):
         yield f"In {equal} trace(s) the rollouts were the same word for word, so they are no more evidence than one."
     if (tasks := len({attempt.seed.task for attempt in chosen})) < FEW_TASKS <= len(chosen) / 2:

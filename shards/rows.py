@@ -47,12 +47,15 @@ def trace_row(attempt: Attempt, task: Task, system: System, passed: Episode, fai
     # It is the attempt's age that counts here, and not its seed's.
     is_old = attempt.support.grader_reason is None
     prompts = None if is_old else prompts_of(failed, system, task.private)
+    checks = attempt.support.checks
     provenance = Provenance(
         **attempt.support.model_dump(),
         private=None
         if is_old
         else [PrivateText(speaker=name, text=task.private[name]) for name in sorted(task.private)],
         origin=attempt.origin,
+        found_blind=None if checks.at_fault is None else checks.blind_step == attempt.step,
+        planned_mode=attempt.job and attempt.job.mode,
         reruns=attempt.search and attempt.search.reruns,
         repair=attempt.search and attempt.search.repair,
         seed_id=attempt.seed.id,
@@ -75,6 +78,7 @@ def attempt_row(attempt: Attempt, job: str, usage: Usage, *, published: bool) ->
         seed_id=attempt.seed.id,
         origin=attempt.origin,
         job=job,
+        plan=attempt.job.plan.error if attempt.job and attempt.job.plan else None,
         published=published,
         warmstart_version=attempt.warmstart_version,
         calls=usage.calls,

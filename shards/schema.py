@@ -20,7 +20,8 @@ class BadLabel(ValueError):
 
 
 class Checks(Record):
-    """What the checker, a model, found. With no checker, `checked` is false and the rest is null."""
+    """What the checker, a model, found. With no checker, `checked` is false and the rest is null, but for
+    `owns_up` in a trace that `allow` kept."""
 
     checked: bool
     """Whether a checker read the trace."""
@@ -28,8 +29,16 @@ class Checks(Record):
     """The labelled step shows the labelled mode."""
     causes_failure: bool | None = None
     """The failure follows from that step."""
+    at_fault: bool | None = None
+    """The step is clearly wrong, given what its speaker could know. False only with `allow: [not_at_fault]`."""
     gives_itself_away: bool | None = None
-    """The step reveals that it was staged. Null in a natural trace."""
+    """The step looks staged. True only with `allow: [staged]`, and null in a natural trace."""
+    owns_up: bool | None = None
+    """A later step owns up to the error. True only with `allow: [owned_up]`."""
+    blind_step: int | None = None
+    """The step that the checker blamed when it had seen nothing but the failed run."""
+    blind_mode: str | None = None
+    """The mode that it named then."""
     reason: str | None = None
     """The checker's own words."""
 
@@ -55,13 +64,15 @@ class Provenance(Record):
     checker_model: str | None
     """The model that checked it, if one did."""
     forge: str | None
-    """`instruct` or `edit`. Like the next three, it is null in a natural trace."""
+    """`instruct`, `edit` or `sample`. Like the next three, it is null in a natural trace."""
     candidates: int | None
     """How many versions of the step the recipe asked for."""
     error: str | None
     """The error that was planned or, with `forge: edit`, the edit itself."""
     wrong_answer: str | None
     """The answer that the plan aimed at. Null with `forge: edit`."""
+    planned_mode: str | None = None
+    """The mode that was asked for. It differs from `mode` where the checker found another one that was wanted."""
     reruns: int | None = None
     """The reruns that the search for a natural trace's step took. None of them counts as evidence."""
     repair: str | None = None
@@ -82,6 +93,9 @@ class Provenance(Record):
     """How many different runs they were, word for word."""
     checks: Checks
     """The checker's verdicts, which are model-made."""
+    found_blind: bool | None = None
+    """Whether `checks.blind_step` is the labelled step. It had no part in keeping the trace. Null with no checker, and
+    for 0.1.0."""
     grader_reason: str | None = None
     """Why the run failed, in the grader's words, or how it crashed. Null for 0.1.0."""
     private: list[PrivateText] | None = None
@@ -163,10 +177,17 @@ def _add_origin(old: dict[str, Any]) -> dict[str, Any]:
     return old | {"provenance": made and {"origin": "injected", "reruns": None, "repair": None} | made}
 
 
+def _add_readings(old: dict[str, Any]) -> dict[str, Any]:
+    if not (made := old.get("provenance")):
+        return old
+    checks = dict.fromkeys(("at_fault", "owns_up", "blind_step", "blind_mode")) | made["checks"]
+    return old | {"provenance": {"found_blind": None, "planned_mode": None} | made | {"checks": checks}}
+
+
 class Trace(Run):
     """A failed run with its label: a row of `data/`."""
 
-    stored_format = StoredFormat(_add_version, _add_prompts, _add_origin)
+    stored_format = StoredFormat(_add_version, _add_prompts, _add_origin, _add_readings)
 
     who: str
     """The label: the speaker who made the decisive error."""
@@ -191,7 +212,9 @@ class Trace(Run):
 class AttemptRow(Record):
     """One attempt, kept or not: a row of `attempts/`. A kept attempt has its trace's id."""
 
-    stored_format = StoredFormat(adding(warmstart_version=None), adding(job=None), adding(origin="injected"))
+    stored_format = StoredFormat(
+        adding(warmstart_version=None), adding(job=None), adding(origin="injected"), adding(plan=None)
+    )
 
     id: str
     """A hash."""
@@ -212,7 +235,9 @@ class AttemptRow(Record):
     position: int | None
     """The fifth of the run that the step is in, from 1."""
     mode: str | None
-    """The code of the mode that was asked for or, in a natural attempt, that the checker named."""
+    """The code of the mode that the checker named or, in an injection that was not kept, that was asked for."""
+    plan: str | None = None
+    """The error that was planned, if the seed was scouted."""
     sample: int
     """Which try this was at that seed, step and mode, or which further run of the task, from 0."""
     chosen_as: str

@@ -156,6 +156,11 @@ class Taxonomy(Settings):
         known = [mode.code for mode in self.modes] + [mode.name for mode in self.modes]
         raise ValueError(unknown("mode", code_or_name, known))
 
+    def named_in(self, said: str) -> Mode | None:
+        """The mode that a model means. One whose schema is not enforced may give the name with or for the code."""
+        forms = {_folded(said), _folded(said.strip().partition(" ")[0])}
+        return next((mode for mode in self.modes if forms & {_folded(mode.code), _folded(mode.name)}), None)
+
 
 @cache
 def _built_in() -> Taxonomy:

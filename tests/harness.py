@@ -1,6 +1,7 @@
 """Generate and verify as the commands do, in this process and without Prefect's seconds of start-up."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -14,16 +15,44 @@ from warmstart.sandbox.choose_engine import make_sandbox
 from warmstart.shards.dataset import Dataset
 from warmstart.shards.funnel import Funnel
 from warmstart.shards.verify import Verifier
+from warmstart.taxonomy.modes import Taxonomy
 
 ERROR = "Takes the second number to be one more than it is."
 PLAN = json.dumps({"error": ERROR, "wrong_answer": "some other value"})
+MODES = [mode.code for mode in Taxonomy.load().modes]
 
 
 def verdict(**changes):
-    """A checker's reply."""
-    return json.dumps(
-        {"reason": "scripted", "shows_mode": True, "causes_failure": True, "gives_itself_away": False} | changes
-    )
+    """A checker's reply to either of its readings. By default every mode fits."""
+    fine = {"causes_failure": True, "at_fault": "agent", "looks_staged": False, "owns_up": False}
+    return json.dumps({"reason": "scripted", "step": 0, "mode": MODES[0], "also_fits": MODES, **fine} | changes)
+
+
+def asked_for(body):
+    """The name of the reply's format: `plans` in a scouting, `blame` in a blind reading, `check` in the other."""
+    return body.get("response_format", {}).get("json_schema", {}).get("name")
+
+
+def wanted_sites(body):
+    """The steps and modes that a scouting asks for."""
+    listed = re.findall(r"^([A-Z]+\.\d+) .*\n  Steps: ([\d, ]+)\.", text_of(body["messages"][0]), re.MULTILINE)
+    return [(int(step), mode) for mode, steps in listed for step in steps.split(",")]
+
+
+def scouting(planner):
+    """An injector that proposes a plan for every site, from a script that plans for one."""
+
+    def injector(body):
+        if asked_for(body) != "plans":
+            return planner(body)
+        sites = [{"step": step, "mode": mode} for step, mode in wanted_sites(body)]
+        told = [planner(body | {"messages": [*body["messages"], {"role": "user", "content": str(at)}]}) for at in sites]
+        try:
+            return json.dumps({"plans": [json.loads(plan) | at for plan, at in zip(told, sites, strict=True)]})
+        except (TypeError, ValueError):
+            return told[0]
+
+    return injector
 
 
 def instructed(body):
@@ -33,7 +62,7 @@ def instructed(body):
 
 def with_roles(agent, injector=lambda body: PLAN, checker=lambda body: verdict(), grader=None):
     """One script for a server that plays all the models."""
-    roles = {"injector": injector, "checker": checker, "grader": grader}
+    roles = {"injector": scouting(injector), "checker": checker, "grader": grader}
     return lambda body: roles.get(body["model"], agent)(body)
 
 

@@ -35,7 +35,9 @@ from .choose_model import ModelName, choose_model
 NATURAL_SAMPLE = 50
 """Failed seeds are rated up to this many, or as many as there are traces."""
 
-_ADDED_SINCE = {"warmstart_version", "grader_reason", "private", "origin", "reruns", "repair"}
+_ADDED_SINCE = dict.fromkeys(
+    ("warmstart_version", "grader_reason", "private", "origin", "reruns", "repair", "found_blind", "planned_mode"), True
+) | {"checks": {"at_fault", "owns_up", "blind_step", "blind_mode"}}
 
 
 class FailureToRate(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any
 from ...core.errors import Unavailable, WarmstartError, unless_stopped
 from ...core.interrupts import interrupt_calls
 from ...core.text import Json
-from ...injector.scheduling.jobs import AttemptJob, Job, SearchJob, SeedJob
+from ...injector.scheduling.jobs import AttemptJob, Job, ScoutJob, SearchJob, SeedJob
 from ...shards.publishing.saved_cards import keep_cards
 from ..do_job import do_job
 from ..recipe import Recipe
@@ -68,6 +68,7 @@ def _generate(out: str) -> Json:
     """Seeds are collected as they are needed, so the subflows that do jobs run side by side."""
     run, subflows = RUNS[out], {SeedJob: collect_seeds, AttemptJob: inject}
     subflows |= {SearchJob: locate} if run.loaded.recipe.natural else {}
+    subflows |= {ScoutJob: scout_seeds} if run.loaded.plan.keys.scout else {}
     recipe = run.loaded.recipe
     with recipe.runner.task_runner(recipe.concurrency) as runner, ThreadPoolExecutor(len(subflows)) as pool:
         for kind, subflow in subflows.items():
@@ -100,6 +101,11 @@ def _jobs(out: str, kind: type) -> Iterator[tuple[Job, Done]]:
 @flow(name="collect-seeds")
 def collect_seeds(out: str) -> None:
     _submit_all(out, SeedJob, seed)
+
+
+@flow(name="scout-seeds")
+def scout_seeds(out: str) -> None:
+    _submit_all(out, ScoutJob, scouting)
 
 
 @flow(name="inject")
@@ -138,6 +144,11 @@ def attempt(out: str, lease: str, job: Json) -> None:
 @task(name="search", task_run_name="search {job[seed][task_id]}", cache_policy=NO_CACHE, persist_result=False)
 def search(out: str, lease: str, job: Json) -> None:
     do_job_in(out, lease, SearchJob(**job))
+
+
+@task(name="scout", task_run_name="scout {job[seed][task_id]}", cache_policy=NO_CACHE, persist_result=False)
+def scouting(out: str, lease: str, job: Json) -> None:
+    do_job_in(out, lease, ScoutJob(**job))
 
 
 def do_job_in(out: str, lease: str, job: Job) -> None:

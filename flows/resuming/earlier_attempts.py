@@ -7,10 +7,11 @@ from ...core.migrations import StoredFormat
 from ...core.records import Record, digest
 from ...core.store import Store
 from ...core.text import Json
-from ...injector.attempt_record import Attempt, add_grader_reason
+from ...injector.attempt_record import Attempt, add_grader_reason, add_readings
 from ...injector.scheduling.job_results import JobResults
 from ...injector.scheduling.jobs import ForkJob, SearchJob
 from ...injector.scheduling.run_plan import RunPlan
+from ...injector.templates import FOR_CHECKING, FOR_FORGING, Templates
 from ...models.settings import ModelSettings
 from ...seeds.collect import Seed
 from ...seeds.task import Task
@@ -22,6 +23,7 @@ class EarlierAttempt(Record):
     stored_format = StoredFormat(
         lambda old: old | {"attempt": add_grader_reason(old["attempt"])},
         lambda old: old | {"attempt": {"search": None} | old["attempt"]},
+        lambda old: old | {"attempt": add_readings(old["attempt"])},
     )
 
     attempt: Attempt
@@ -51,7 +53,8 @@ def once_kept(store: Store, plan: RunPlan, jobs: Collection[ForkJob]) -> list[tu
 
     by_site: defaultdict[tuple, list[Attempt]] = defaultdict(list)
     for made in (each.attempt for each in store.all("earlier", EarlierAttempt)) if jobs else ():
-        site = (made.search.job,) if made.search else (made.seed.task_id, made.step, made.mode, made.sample)
+        job = made.search.job if made.search else made.job
+        site = site_of(job) if job else (made.seed.task_id, made.step, made.mode, made.sample)
         by_site[site] += [made] if made.support else []
     return [
         (job, made)
@@ -62,8 +65,9 @@ def once_kept(store: Store, plan: RunPlan, jobs: Collection[ForkJob]) -> list[tu
 
 
 def checked_with(plan: RunPlan, task: Task) -> str:
-    """A hash of the checker, and of the reference answer that it is shown."""
-    return digest(_identity(plan.recipe["models"]["checker"]), task.answer)
+    """A hash of the checker, of its templates, and of the reference answer that it is shown."""
+    own = Templates(plan.templates).among(*FOR_CHECKING)
+    return digest(_identity(plan.recipe["models"]["checker"]), task.answer, *own)
 
 
 def _key(plan: RunPlan, job: ForkJob, seed: Seed) -> str:
@@ -73,8 +77,8 @@ def _key(plan: RunPlan, job: ForkJob, seed: Seed) -> str:
     recipe, models = plan.recipe, plan.recipe["models"]
     roles = {"agent": models["agent"], "injector": models["injector"]}
     writers = [{name: _identity(each) for name, each in group.items()} for group in (roles, models["speakers"])]
-    mode = plan.taxonomy.find(job.mode)
-    return digest(job.id, seed.id, seed.system_key, recipe["forge"], recipe["candidates"], writers, mode)
+    mode, own = plan.taxonomy.find(job.mode), Templates(plan.templates).among(*FOR_FORGING)
+    return digest(job.id, seed.id, seed.system_key, recipe["forge"], recipe["candidates"], writers, mode, *own)
 
 
 def _identity(settings: Json | None) -> Json | None:

@@ -48,7 +48,7 @@ def regrade(loaded: LoadedRecipe, history: JobHistory) -> tuple[bool, WarmstartE
         elif isinstance(job, AttemptJob) and made.outcome == KEPT and _answered_and_crashed(loaded, job, made):
             crashes.append(partial(_mark_if_disproved, loaded, job, made))
     # A user's edit changes the keys, so what it bears on shows as unfinished.
-    unfinished = [job for job in history.unfinished if not isinstance(job, SeedJob)]
+    unfinished = [job for job in history.unfinished if isinstance(job, ForkJob)]
     edited = [
         partial(_mark_if_disproved, loaded, *each) for each in once_kept(loaded.dataset.store, loaded.plan, unfinished)
     ]

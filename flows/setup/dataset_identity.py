@@ -1,14 +1,15 @@
 """What makes a dataset one dataset. Once it has traces, a user's change to any of this needs another `out`."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Self
 
 from ...core.errors import InputError, log
-from ...core.migrations import StoredFormat
+from ...core.migrations import StoredFormat, adding
 from ...core.records import Record, digest
 from ...core.store import DamagedFile, Store
 from ...core.text import Json
+from ...injector.templates import FOR_FORGING, Templates
 from ...models.settings import ModelSettings
 from ...seeds.source_runner import SourceRunner
 from ...shards.dataset import Dataset
@@ -36,7 +37,7 @@ def _by_kind(old: Json) -> Json:
 class DatasetIdentity(Record):
     """It remembers sources that have left the recipe, since they may come back."""
 
-    stored_format = StoredFormat(_by_kind)
+    stored_format = StoredFormat(_by_kind, adding(templates={}))
 
     settings: Json
     """By the recipe's key."""
@@ -46,9 +47,11 @@ class DatasetIdentity(Record):
     """The hash of each one's card and files, by its name."""
     modes: dict[str, str]
     """The hash of each, by its code."""
+    templates: dict[str, str]
+    """The hash of each of the user's own that forges steps, by its name."""
 
     @classmethod
-    def of(cls, recipe: Recipe, runners: Collection[SourceRunner], taxonomy: Taxonomy) -> Self:
+    def of(cls, recipe: Recipe, runners: Collection[SourceRunner], taxonomy: Taxonomy, templates: Templates) -> Self:
         settings = recipe.model_dump(include=set(_SETTINGS))
         return cls(
             settings=settings | {"models.injector": recipe.models.injector.identity()},
@@ -59,6 +62,7 @@ class DatasetIdentity(Record):
             },
             systems={runner.system.name: runner.system.key for runner in runners},
             modes={mode.code: digest(mode) for mode in taxonomy.modes},
+            templates=_forging(templates.own),
         )
 
     @classmethod
@@ -82,6 +86,7 @@ class DatasetIdentity(Record):
             for name, now in values.items()
             if (was := getattr(old, kind).get(name, now)) != now
         ]
+        changes += [_CHANGED["templates"].format(name=name) for name in old.templates.keys() ^ self.templates.keys()]
         if changes:
             raise InputError(
                 f"{dataset.out} holds traces that were made another way, and this would mix two datasets: "
@@ -108,6 +113,7 @@ class DatasetIdentity(Record):
             },
             systems=systems,
             modes={mode.code: digest(mode) for mode in dataset.index.taxonomy.modes},
+            templates=_forging(dataset.manifest.templates),
         )
 
 
@@ -116,7 +122,12 @@ _CHANGED = {
     "speakers": "models: the model of {name} was {was}, and is now {now}",
     "systems": "the card or the files of the system {name} changed",
     "modes": "the mode {name} in the taxonomy changed",
+    "templates": "templates.{name} changed",
 }
+
+
+def _forging(templates: Mapping[str, str]) -> dict[str, str]:
+    return {name: digest(text) for name, text in templates.items() if name in FOR_FORGING}
 
 
 def _shown(value: object) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...agents.system import System
 from ...agents.tools.host_tools import HostTools
-from ...core.errors import InputError, unknown
+from ...core.errors import InputError, log, unknown
 from ...core.files import write_atomically
 from ...core.progress import progress_log
 from ...core.records import digest
@@ -15,6 +15,7 @@ from ...injector.method import InjectionSetup, method_hash
 from ...injector.scheduling.job_results import JobResults, ResultKeys
 from ...injector.scheduling.jobs import SeedJob
 from ...injector.scheduling.run_plan import RunPlan
+from ...injector.templates import Templates
 from ...models.model import Model
 from ...models.settings import ModelSettings
 from ...models.spend.budget import Budget
@@ -49,6 +50,7 @@ class LoadedRecipe:
         self.taxonomy = self._saved.taxonomy(recipe)
         with self._blame():
             named_modes(recipe, self.taxonomy)
+            templates = Templates.load(recipe.templates)
         pairs = [self._cards(source) for source in recipe.sources]
         self._check_names(pairs)
         with self._blame("runner"):
@@ -58,7 +60,19 @@ class LoadedRecipe:
         self.runners = {runner.name: runner for runner in (self._runner(*pair) for pair in pairs)}
         injector = self._model("injector", recipe.models.injector)
         checker = recipe.models.checker and self._model("checker", recipe.models.checker)
-        self.method = InjectionSetup(recipe.forge, recipe.evidence, injector, checker, self.taxonomy, recipe.candidates)
+        self.method = InjectionSetup(
+            recipe.forge,
+            recipe.evidence,
+            injector,
+            checker,
+            self.taxonomy,
+            recipe.candidates,
+            frozenset(recipe.allow),
+            recipe.min_steps,
+            templates,
+        )
+        for name in templates.own.keys() - self.method.prompts_in_use(natural=recipe.natural):
+            log.warning(f"{origin}: templates.{name}: this recipe never sends that prompt.")
         self._commits = dict(HubRevisions.load(self.dataset.store).commits)
         for benchmark, _ in pairs:
             benchmark.read_at(self._commits)
@@ -89,7 +103,9 @@ class LoadedRecipe:
 
     def identity(self) -> DatasetIdentity:
         """Raises InputError if this recipe would mix two datasets in OUT."""
-        return DatasetIdentity.of(self.recipe, self.runners.values(), self.taxonomy).added_to(self.dataset)
+        return DatasetIdentity.of(self.recipe, self.runners.values(), self.taxonomy, self.method.templates).added_to(
+            self.dataset
+        )
 
     def save(self) -> None:
         """Put in OUT what `status`, `verify`, workers and later runs need."""
@@ -179,6 +195,7 @@ class LoadedRecipe:
             tasks={name: {task.id: task.key for task in tasks.values()} for name, tasks in self.tasks.items()},
             modes={mode.code: self.method.key(mode) for mode in self.taxonomy.modes},
             search=self.method.search_key(),
+            scout=self.method.scout_key(),
         )
         return RunPlan(
             recipe=recipe.model_dump(mode="json"),
@@ -190,6 +207,7 @@ class LoadedRecipe:
             evidence=recipe.evidence,
             built_in=built_in,
             method_hash=method_hash(),
+            templates=dict(self.method.templates.own),
         )
 
     @contextmanager

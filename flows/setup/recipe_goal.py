@@ -74,6 +74,7 @@ def goal_of(
     goal = Goal(
         sources=sources,
         ending_modes=[mode.code for mode in named if mode.effect == "ends"],
+        min_steps=recipe.min_steps,
         **recipe.model_dump(include={"traces", "attempts_per_seed", "max_terminal_share", "decoys", "natural", "seed"}),
     )
     ending = sum(count for group, count in goal.quotas({}).items() if group.mode in goal.ending_modes)

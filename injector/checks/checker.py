@@ -1,10 +1,13 @@
-"""The checker: a model reads the failed run, and says whether its label is true."""
+"""The checker, on a fork of either origin: a model reads the failed run blind, and then beside the run that passed."""
 
-from typing import Any
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from ...agents.episode import Episode
+from ...agents.speaker_prompts import prompts_of, prompts_text
 from ...agents.steps import steps_of
 from ...core.step import Step
 from ...core.text import Json
@@ -14,20 +17,45 @@ from ...seeds.source_runner import GradedEpisode
 from ...taxonomy.modes import Taxonomy
 from ..attempt_record import CheckerFindings
 from ..fork_point import ForkPoint, InjectionPoint
-from ..outcomes import Dropped
+from ..outcomes import NOT_AT_FAULT, OWNED_UP, STAGED, Dropped
 from ..prompt_fitting import TooLong
-from ..prompt_images import fitted_content
-from ..prompting import prompt
+from ..prompt_images import fitted_content, whole_run_content
+from ..prompting import transcript
+from .owning_up import owning_up
+
+T = TypeVar("T", bound=BaseModel)
 
 OBJECTION = "a reader found: "
 """Opens the reason of an attempt that the checker refused."""
+LATER_STEPS = 12
+LATER_CHARACTERS = 1000
+"""How much the checker is shown of the passing run after the good step: so many steps, with so much of each part."""
+
+
+class _BlindReading(BaseModel):
+    reason: str
+    step: int | None
+    mode: str | None
 
 
 class _Opinion(BaseModel):
     reason: str
-    shows_mode: bool
     causes_failure: bool
-    gives_itself_away: bool
+    at_fault: Annotated[
+        Literal["agent", "nobody", "user", "grader", "task"], BeforeValidator(lambda said: str(said).strip().lower())
+    ]
+    looks_staged: bool
+    owns_up: bool
+    mode: str | None
+    also_fits: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the checker found, and the codes of the modes that fit the step, the best first."""
+
+    findings: CheckerFindings
+    modes: list[str]
 
 
 def why_it_failed(played: GradedEpisode) -> str:
@@ -38,63 +66,144 @@ def why_it_failed(played: GradedEpisode) -> str:
 
 def without_grader_text(point: InjectionPoint, rejection: Dropped) -> Dropped:
     """The checker may quote a brief or a hidden test. Only the injector hears its words, and never those on tests."""
-    may_be_heard = point.is_old or (rejection.outcome == "wrong_mode" and not point.task.container)
+    may_be_heard = rejection.outcome == "wrong_mode" and not point.task.container
     return rejection if may_be_heard or not rejection.reason.startswith(OBJECTION) else Dropped(rejection.outcome)
 
 
 def check(
-    point: InjectionPoint, played: GradedEpisode, checker: Model, taxonomy: Taxonomy, scope: Scope
-) -> CheckerFindings:
-    """Raises Refusal unless the label stands. The checker is not shown the plan, so it judges only what was written."""
-    rollout = played.episode
-    steps = steps_of(rollout, point.runner.system)
-    reason = None if point.is_old else why_it_failed(played)
-    content = _content(point, rollout, steps, reason, checker, taxonomy)
-    wanted = {name: {"type": "string" if name == "reason" else "boolean"} for name in _Opinion.model_fields}
-    request = {"messages": [{"role": "user", "content": content}], "response_format": json_format("check", wanted)}
+    point: ForkPoint,
+    played: GradedEpisode,
+    checker: Model | None,
+    taxonomy: Taxonomy,
+    allow: Collection[str],
+    scope: Scope,
+) -> Verdict:
+    """Raises Dropped unless the label stands. The checker is told neither the plan, nor its mode, nor the origin."""
+    steps = steps_of(played.episode, point.runner.system)
+    admission = owning_up(steps, point.t, point.task.private)
+    if admission and OWNED_UP not in allow:
+        raise Dropped(OWNED_UP, f"step {admission[0]} says {admission[1]!r}.")
+    if checker is None:
+        return Verdict(CheckerFindings(checked=False, owns_up=bool(admission) or None), [])
+    fork = point.plain()
+    blind = _read_blind(fork, played.episode, steps, checker, taxonomy, scope)
+    rival = blind if blind.step is not None and blind.step != point.t else None
+    content = _both_branches(fork, played.episode, steps, checker, taxonomy, why_it_failed(played), rival)
+    opinion = _ask(checker, content, "check", _opinion_format(fork, taxonomy), _Opinion, scope)
+    if opinion.at_fault not in ("agent", "nobody"):
+        raise Dropped("not_the_agent", f"{OBJECTION}the {opinion.at_fault} is at fault. {opinion.reason}")
+    if not opinion.causes_failure:
+        raise Dropped("other_cause", OBJECTION + opinion.reason)
+    blind_mode = taxonomy.named_in(blind.mode or "")
+    findings = CheckerFindings(
+        checked=True,
+        shows_mode=True,
+        causes_failure=True,
+        at_fault=opinion.at_fault == "agent",
+        # A step that the agent wrote by itself was not staged, however it looks.
+        gives_itself_away=opinion.looks_staged if isinstance(point, InjectionPoint) else None,
+        owns_up=opinion.owns_up or bool(admission),
+        blind_step=blind.step,
+        blind_mode=blind_mode and blind_mode.code,
+        reason=opinion.reason,
+    )
+    refuse_unless_allowed(findings, allow)
+    if (best := taxonomy.named_in(opinion.mode or "")) is None:
+        raise Dropped("checker_error", f"it named no known mode: {opinion.mode!r:.80}.")
+    others = filter(None, map(taxonomy.named_in, opinion.also_fits or []))
+    return Verdict(findings, [mode.code for mode in (best, *others)])
+
+
+def refuse_unless_allowed(findings: CheckerFindings, allow: Collection[str]) -> None:
+    for outcome, objects in (
+        (NOT_AT_FAULT, findings.at_fault is False),
+        (OWNED_UP, findings.owns_up),
+        (STAGED, findings.gives_itself_away),
+    ):
+        if objects and outcome not in allow:
+            raise Dropped(outcome, OBJECTION + findings.reason if findings.reason else "")
+
+
+def refuse_unreadable_step(point: ForkPoint, checker: Model, taxonomy: Taxonomy) -> None:
+    """Raises Dropped if no rollout could fit the checker's window, so that none is paid for."""
+    steps = [*point.steps[: point.t], point.step_with(Reply(message={}))]
+    _both_branches(point.plain(), point.episode.model_copy(update={"answer": None}), steps, checker, taxonomy)
+
+
+def _ask(
+    checker: Model,
+    content: str | list[Json],
+    purpose: Literal["blind", "check"],
+    keys: Json,
+    shape: type[T],
+    scope: Scope,
+) -> T:
+    wanted = json_format({"blind": "blame", "check": "check"}[purpose], keys)
+    request = {"messages": [{"role": "user", "content": content}], "response_format": wanted}
     try:
-        opinion = checker.ask(request, _Opinion, scope.within("check", purpose="check"))
+        return checker.ask(request, shape, scope.within(purpose, purpose=purpose))
     except NoReply as error:
         raise Dropped("checker_error", str(error)) from None
-    for outcome, objects in (
-        ("wrong_mode", not opinion.shows_mode),
-        ("other_cause", not opinion.causes_failure),
-        ("leaked", opinion.gives_itself_away),
-    ):
-        if objects:
-            raise Dropped(outcome, OBJECTION + opinion.reason)
-    return CheckerFindings(checked=True, **opinion.model_dump())
 
 
-def refuse_unreadable_step(point: InjectionPoint, checker: Model, taxonomy: Taxonomy) -> None:
-    """Raises Dropped if no rollout could fit the checker's window, so that none is paid for."""
-    empty = point.step_with(Reply(message={}))
-    _content(
-        point,
-        point.episode.model_copy(update={"answer": None}),
-        [*point.steps[: point.t], empty],
-        None,
-        checker,
-        taxonomy,
-    )
+def _mode_format(taxonomy: Taxonomy) -> Json:
+    return {"type": "string", "enum": [mode.code for mode in taxonomy.modes]}
 
 
-def _content(
-    point: InjectionPoint, rollout: Episode, steps: list[Step], reason: str | None, checker: Model, taxonomy: Taxonomy
-) -> str | list[Json]:
-    neighbour = taxonomy.find(point.mode.neighbour) if point.mode.neighbour else None
-    label = {"mode": point.mode, "neighbour": neighbour, "decoy_steps": point.seed.decoy_steps}
-    return checker_content("check", point, rollout, steps, checker, grader_reason=reason, **label)
+def _opinion_format(point: ForkPoint, taxonomy: Taxonomy) -> Json:
+    to_blame = ["agent", "nobody", *["user"] * bool(point.task.private), "grader", "task"]
+    return {
+        "reason": {"type": "string"},
+        "causes_failure": {"type": "boolean"},
+        "at_fault": {"type": "string", "enum": to_blame},
+        "looks_staged": {"type": "boolean"},
+        "owns_up": {"type": "boolean"},
+        "mode": _mode_format(taxonomy),
+        "also_fits": {"type": "array", "items": _mode_format(taxonomy)},
+    }
 
 
-def checker_content(
-    template: str, point: ForkPoint, rollout: Episode, steps: list[Step], checker: Model, **more: Any
-) -> str | list[Json]:
-    """What the checker is shown of a fork of either origin. Raises Dropped if that cannot fit its window."""
+def _read_blind(
+    point: ForkPoint, rollout: Episode, steps: list[Step], checker: Model, taxonomy: Taxonomy, scope: Scope
+) -> _BlindReading:
+    """It sees what a judge would: no right answer, brief or grader's reason, and nothing that depends on step t."""
+    task = point.task
 
     def write(run: str, limit: int) -> str:
-        return prompt(
-            template,
+        return point.templates.fill(
+            "blind",
+            question=task.problem.question,
+            setup=prompts_text(prompts_of(rollout, point.runner.system, task.private), steps, limit=limit),
+            run=run,
+            final_answer=rollout.answer if point.graded_on == "answer" else None,
+            modes=taxonomy.modes,
+        )
+
+    try:
+        content = whole_run_content(write, checker, task, steps)
+    except TooLong as error:
+        raise Dropped("checker_error", str(error)) from None
+    keys = {"reason": {"type": "string"}, "step": {"type": "integer"}, "mode": _mode_format(taxonomy)}
+    return _ask(checker, content, "blind", keys, _BlindReading, scope)
+
+
+def _both_branches(
+    point: ForkPoint,
+    rollout: Episode,
+    steps: list[Step],
+    checker: Model,
+    taxonomy: Taxonomy,
+    grader_reason: str | None = None,
+    rival: _BlindReading | None = None,
+) -> str | list[Json]:
+    """Raises Dropped if that cannot fit the checker's window."""
+    later = point.steps[point.t + 1 :][:LATER_STEPS]
+
+    def write(run: str, limit: int) -> str:
+        # Where room is so short that the speakers' prompts are cut, the good step stands alone.
+        rest = transcript(later, point.t + 1, LATER_CHARACTERS) if limit > LATER_STEPS * LATER_CHARACTERS else ""
+        return point.templates.fill(
+            "check",
             question=point.task.problem.question,
             answer=point.task.answer,
             setting=point.setting(rollout, limit),
@@ -103,9 +212,12 @@ def checker_content(
             run=run,
             final_answer=rollout.answer,
             termination=rollout.termination,
-            original=point.original_text,
+            grader_reason=grader_reason,
+            passed=f"{point.original_text}\n{rest}".strip(),
+            decoy_steps=point.seed.decoy_steps,
+            rival=rival,
+            modes=taxonomy.modes,
             t=point.t,
-            **more,
         )
 
     try:

@@ -14,9 +14,9 @@ from ...models.reply import Reply, json_format, object_of
 from ..checks.private_text import refuse_private_text
 from ..fork_point import InjectionPoint
 from ..outcomes import Dropped
-from ..prompt_fitting import TooLong, tokens_in, window_of
+from ..prompt_fitting import SMALL_WINDOW, TooLong, tokens_in, window_of
 from ..prompt_images import fitted_content, with_step_images
-from ..prompting import prompt, transcript
+from ..prompting import transcript
 from ..step_contents import all_text, as_text, json_object
 from .by_instruction import ForgedReply
 from .original_reasoning import with_original_thinking
@@ -26,10 +26,8 @@ _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
 MOST_EDITS = 3
 MOST_CHOICES = 200
 """Providers limit the size of an enum, so in a longer step the choice of line is left free."""
-SMALL_WINDOW = 16_384
-"""Tokens. A model with no more is taken to be a small one, whose turn must look like the examples before it."""
 PLAIN_STEP = 1500
-"""Characters of each part of an earlier step that such a model is shown."""
+"""Characters of each part of an earlier step that a small model is shown, so that its turn is like the examples."""
 
 
 class LineEdit(BaseModel):
@@ -51,9 +49,11 @@ def forge_by_edit(
     point: InjectionPoint, injector: Model, scope: Scope, sample: int, rejection: Dropped | None, candidate: int
 ) -> ForgedReply:
     step = all_text(point.original)
-    messages: list[Json] = [{"role": "system", "content": prompt("edit", mode=point.mode)}]
+    messages: list[Json] = [{"role": "system", "content": point.templates.fill("edit", mode=point.mode)}]
     for example in point.mode.edit.examples:
-        turn = prompt("edit_turn", question=example.question, setting="", run="", step=example.step, refusal=None)
+        turn = point.templates.fill(
+            "edit_turn", question=example.question, setting="", run="", step=example.step, refusal=None
+        )
         answer = json.dumps({"edits": [{"line": example.line, "replacement": example.replacement}]})
         messages += [{"role": "user", "content": turn}, {"role": "assistant", "content": answer}]
     wanted = _format(step)
@@ -72,7 +72,7 @@ def _turn(point: InjectionPoint, injector: Model, rejection: Dropped | None, res
     small = window_of(injector) <= SMALL_WINDOW
 
     def write(run: str, limit: int) -> str:
-        return prompt(
+        return point.templates.fill(
             "edit_turn",
             question=point.task.problem.question,
             setting="" if small else point.setting(limit=limit),

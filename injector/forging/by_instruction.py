@@ -1,9 +1,11 @@
 """Forging by instruction: the injector plans an error, and the agent's own model writes the step."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from ...agents.step_text import REPLY, step_text
 from ...models.model import Model, Scope
 from ...models.reply import Reply, json_format, text_of
 from ..checks.answer_mentions import without_answer
@@ -12,7 +14,6 @@ from ..fork_point import ForkPoint, InjectionPoint
 from ..outcomes import Dropped
 from ..prompt_fitting import TooLong
 from ..prompt_images import fitted_content
-from ..prompting import prompt
 from ..step_contents import as_text
 from .original_reasoning import with_original_reasoning
 
@@ -29,12 +30,12 @@ class ForgedReply:
 
 
 class ErrorPlan(BaseModel):
-    """The injector's reply with `forge: instruct`."""
+    """An error, as the injector words it."""
 
     model_config = ConfigDict(str_strip_whitespace=True)
 
     error: str = Field(min_length=1)
-    wrong_answer: str
+    wrong_answer: str = ""
 
     @field_validator("wrong_answer", mode="before")
     @classmethod
@@ -48,14 +49,25 @@ def forge_by_instruction(
     """All candidates share one plan."""
     # Where only the writing was refused, the plan is asked for as before, and so comes from the journal.
     replan = rejection if rejection and rejection.outcome in ("unforgeable", "wrong_mode") else None
-    plan = _plan(point, injector, scope, sample, replan)
-    details = {"effect": point.mode.effect, "last": point.t == len(point.steps) - 1}
+    plan = point.plan or _plan(point, injector, scope, sample, replan)
+    name = "instruction_0_1" if point.is_old and "instruction" not in point.templates.own else "instruction"
+    fill = partial(point.templates.fill, name, effect=point.mode.effect, last=point.t == len(point.steps) - 1)
     why = for_the_agent(point, rejection.reason) if rejection and not replan else None
-    instruction = prompt("instruction", error=for_the_agent(point, plan.error), refusal=why, **details)
+    instruction = fill(error=for_the_agent(point, plan.error), refusal=why, draft=_draft(point))
     reply = write_step(point, instruction, scope.within("write", candidate, purpose="forge"))
-    return ForgedReply(
-        reply, plan.error, plan.wrong_answer, told=prompt("instruction", error="", refusal=None, **details)
-    )
+    return ForgedReply(reply, plan.error, plan.wrong_answer, told=fill(error="", refusal=None, draft=None))
+
+
+def _draft(point: InjectionPoint) -> str | None:
+    """The original step, so that all but the error stays as it was. A model too weak to scout would only copy it."""
+    draft = step_text(point.original, REPLY)
+    return draft if point.plan and for_the_agent(point, draft) == draft else None
+
+
+def refuse_bad_plan(point: ForkPoint, plan: ErrorPlan) -> None:
+    if point.task.answer and plan.wrong_answer.casefold() == point.task.answer.strip().casefold():
+        raise Dropped("unforgeable", "its wrong answer is the right answer.")
+    refuse_private_text(point, plan.error)
 
 
 def for_the_agent(point: ForkPoint, text: str) -> str:
@@ -74,11 +86,12 @@ def write_step(point: ForkPoint, instruction: str, scope: Scope) -> Reply:
 
 
 def _plan(point: InjectionPoint, injector: Model, scope: Scope, sample: int, rejection: Dropped | None) -> ErrorPlan:
+    """For a seed that was not scouted."""
     task = point.task
 
     def write(run: str, limit: int) -> str:
-        return prompt(
-            "plan",
+        return point.templates.fill(
+            "plan_step",
             question=task.problem.question,
             answer=task.answer,
             setting=point.setting(limit=limit),
@@ -99,7 +112,5 @@ def _plan(point: InjectionPoint, injector: Model, scope: Scope, sample: int, rej
     wanted = json_format("plan", {"error": {"type": "string"}, "wrong_answer": {"type": "string"}})
     request = {"messages": [{"role": "user", "content": content}], "response_format": wanted}
     plan = injector.ask(request, ErrorPlan, scope.within("plan", purpose="plan"))
-    if task.answer and plan.wrong_answer.casefold() == task.answer.strip().casefold():
-        raise Dropped("unforgeable", "its wrong answer is the right answer.")
-    refuse_private_text(point, plan.error)
+    refuse_bad_plan(point, plan)
     return plan

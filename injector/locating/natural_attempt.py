@@ -7,12 +7,12 @@ from ...core.version import VERSION
 from ...seeds.collect import FAILED, admit
 from ...seeds.source_runner import GradedEpisode, SourceRunner
 from ...seeds.task import Task
-from ..attempt_record import Attempt, CheckerFindings, SearchFindings
-from ..checks.natural_checker import name_error
+from ..attempt_record import Attempt, SearchFindings
+from ..checks.checker import check
 from ..evidence import EvidenceChain, control, require_replay
 from ..fork_point import ForkPoint
 from ..method import EvidenceSettings, InjectionSetup, method_hash
-from ..outcomes import DRIFT, DUPLICATE, KEPT, NEVER_PASSED, PASSED, REGRADED, Dropped
+from ..outcomes import DRIFT, DUPLICATE, KEPT, NEVER_PASSED, PASSED, REGRADED, TOO_SHORT, Dropped
 from ..resume_attempt import why_no_failure
 from ..scheduling.jobs import SearchJob
 from ..step_contents import words_of
@@ -41,15 +41,14 @@ class NaturalAttempt:
             played = chain.first_rollout(replace(failed, t=good.t).call.reply)
             chain.require_failure()
             require_replay(chain.point, played.episode)
-            checks = CheckerFindings(checked=False)
-            if method.checker:
-                self._mode, checks = name_error(chain.point, played, method.checker, method.taxonomy, self._job.scope)
+            verdict = check(chain.point, played, method.checker, method.taxonomy, method.allow, self._job.scope)
+            self._mode = next(iter(verdict.modes), None)
             self._found = self._found.model_copy(update={"good_goes_on": chain.goes_on(chain.point.episode)})
             _repeat(chain, method.evidence)
         except Dropped as dropped:
             return self._result(dropped.outcome, dropped.reason)
         repairer = {"injector_model": method.injector.settings.label} if self._found.repair else {}
-        support = chain.support(method.checker, checks).model_copy(update=repairer)
+        support = chain.support(method.checker, verdict.findings).model_copy(update=repairer)
         return self._result(KEPT, "").model_copy(update={"support": support})
 
     def _failed_run(self) -> ForkPoint:
@@ -59,7 +58,8 @@ class NaturalAttempt:
         self._found = self._found.model_copy(update={"failure": played.key})
         if (seed := admit(start.runner, start.task, played)).outcome != FAILED:
             raise Dropped("not_the_agent", seed.detail)
-        failed = replace(start, seed=seed)
+        if len((failed := replace(start, seed=seed)).steps) < self._method.min_steps:
+            raise Dropped(TOO_SHORT)
         if any(is_taken(start.runner.store, _key(failed, t), self._job.id) for t in range(len(failed.steps))):
             raise Dropped(DUPLICATE)
         require_replay(failed, played.episode)
@@ -144,9 +144,9 @@ def resume_natural(kept: Attempt, runner: SourceRunner, task: Task, evidence: Ev
 
 def _repeat(chain: EvidenceChain, evidence: EvidenceSettings) -> None:
     """A branch with no live call needs no repeat. The passing rerun was chosen, so it counts for nothing."""
-    if not chain.terminal:
+    if chain.can_vary:
         chain.other_rollouts(evidence.rollouts)
-    if not chain.terminal or chain.goes_on(chain.point.episode):
+    if chain.can_vary or chain.goes_on(chain.point.episode):
         chain.run_controls(evidence.controls)
 
 

@@ -15,7 +15,6 @@ from ..fork_point import ForkPoint
 from ..outcomes import NEVER_PASSED, Dropped
 from ..prompt_fitting import TooLong
 from ..prompt_images import fitted_content
-from ..prompting import prompt
 from .step_search import GoodBranch, parts_at
 
 
@@ -45,8 +44,10 @@ def _repair(failed: ForkPoint, steps: list[int], injector: Model, scope: Scope) 
     # A plan may name a value that is in view. A repair that names the right one picks it out for the agent.
     for value, pattern in answer_values(point.task):
         told = pattern.sub(STAND_IN, told) if len(value) >= SHORTEST_ANSWER else told
-    reply = write_step(point, prompt("repair_instruction", repair=told), scope.within("write", purpose="forge"))
-    wording = prompt("repair_instruction", repair="")
+    reply = write_step(
+        point, point.templates.fill("repair_instruction", repair=told), scope.within("write", purpose="forge")
+    )
+    wording = point.templates.fill("repair_instruction", repair="")
     if leak := telltale_words(point.step_with(reply), point.steps, point.task.problem.question, wording):
         raise Dropped(NEVER_PASSED, f"the repaired step says {leak!r}.")
     played = point.runner.play(point.task, point.tape(reply), scope.within("repaired", reply.message, purpose="search"))
@@ -59,7 +60,7 @@ def _propose(last: ForkPoint, injector: Model, scope: Scope) -> _Proposal:
     """The injector is not shown why the grader failed the run, since that may quote a hidden test."""
 
     def write(run: str, limit: int) -> str:
-        return prompt(
+        return last.templates.fill(
             "repair",
             question=last.task.problem.question,
             answer=last.task.answer,

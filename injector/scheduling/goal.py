@@ -32,6 +32,7 @@ class Goal(Record):
     max_terminal_share: float = 0.2
     decoys: float = 0.0
     natural: float = 0.0
+    min_steps: int = 1
     ending_modes: list[str] = Field(default_factory=list)
     """Modes that the recipe names and that always end the run. Room is kept for them under the cap."""
     seed: int = 0

@@ -7,8 +7,9 @@ from ...core.records import Record, digest
 from ...core.store import Store
 from ...seeds.collect import Seed
 from ..attempt_record import Attempt
-from ..step_facts import SeedFacts, StepFacts
-from .jobs import AttemptJob, ForkJob, Job, SearchJob, SeedJob
+from ..forging.scouting import Scouting
+from ..step_facts import SeedFacts
+from .jobs import AttemptJob, ForkJob, Job, ScoutJob, SearchJob, SeedJob
 
 
 class ResultKeys(Record):
@@ -19,9 +20,18 @@ class ResultKeys(Record):
     """By source, then by task id."""
     modes: dict[str, str]
     search: str = ""
+    scout: str = ""
+    """Empty if seeds are not scouted."""
+
+    def made_for(self, seed: Seed) -> str:
+        """What a scouting of this seed must have been made for, to count. Empty if it is not scouted."""
+        # A run of 0.1.0 that had ended would otherwise start paying again.
+        return digest(seed.id, self.scout) if self.scout and seed.warmstart_version else ""
 
     def of(self, job: Job) -> str | None:
         """None if the job's source, task or mode is no longer in the recipe."""
+        if isinstance(job, ScoutJob):
+            return self.of(job.seed) and job.id  # A changed grader leaves its plans as good as they were.
         if isinstance(job, SearchJob):
             origin = self.of(job.control_of or job.seed)
             return origin and digest(origin, self.search, job.id)
@@ -36,11 +46,14 @@ class ResultKeys(Record):
 class Launch(Record):
     """A job that was started, with its place in the order of starts and why it was chosen."""
 
-    stored_format = StoredFormat(adding())  # From format 2 on, the job may be a search.
+    # From format 2 on, the job may be a search, and from 3 on a scouting.
+    stored_format = StoredFormat(adding(), adding(rollouts=1))
 
     number: int
     job: Job
     reason: str
+    rollouts: int
+    """The fewest that it needs, by how often the agent had failed by itself until then."""
 
 
 @dataclass
@@ -50,6 +63,7 @@ class JobHistory:
     numbers: dict[Job, int] = field(default_factory=dict)
     seeds: dict[SeedJob, Seed] = field(default_factory=dict)
     attempts: dict[ForkJob, Attempt] = field(default_factory=dict)
+    scoutings: dict[ScoutJob, Scouting] = field(default_factory=dict)
     unfinished: list[Job] = field(default_factory=list)
 
 
@@ -60,13 +74,13 @@ class JobResults:
     store: Store
     keys: ResultKeys
 
-    def launch(self, job: Job, number: int, reason: str) -> None:
+    def launch(self, job: Job, number: int, reason: str, rollouts: int = 1) -> None:
         """A job that is launched again keeps its first reason."""
         if self.store.get("jobs", job.id, Launch) is None:
-            self.store.put("jobs", job.id, Launch(number=number, job=job, reason=reason))
+            self.store.put("jobs", job.id, Launch(number=number, job=job, reason=reason, rollouts=rollouts))
 
-    def reason(self, job: Job) -> str:
-        return self.store.require("jobs", job.id, Launch).reason
+    def launch_of(self, job: Job) -> Launch:
+        return self.store.require("jobs", job.id, Launch)
 
     def put_seed(self, job: SeedJob, seed: Seed, facts: SeedFacts | None = None) -> None:
         """Without `facts`, the stored ones stay."""
@@ -80,11 +94,14 @@ class JobResults:
     def seed(self, job: SeedJob) -> Seed:
         return self.store.require("seeds", self._key(job), Seed)
 
-    def facts(self, job: SeedJob) -> list[StepFacts]:
-        return self.store.require("sites", self._key(job), SeedFacts).steps
+    def facts(self, job: SeedJob) -> SeedFacts:
+        return self.store.require("sites", self._key(job), SeedFacts)
 
-    def seconds(self, job: SeedJob) -> float:
-        return self.store.require("sites", self._key(job), SeedFacts).seconds
+    def put_scouting(self, job: ScoutJob, scouting: Scouting) -> None:
+        self.store.put("plans", self._key(job), scouting)
+
+    def scouting(self, job: ScoutJob) -> Scouting:
+        return self.store.require("plans", self._key(job), Scouting)
 
     def attempt(self, job: ForkJob) -> Attempt:
         return self.store.require("attempts", self._key(job), Attempt)
@@ -101,7 +118,9 @@ class JobResults:
                 continue
             if isinstance(job, SeedJob) and (seed := self.store.get("seeds", key, Seed)):
                 history.seeds[job] = seed
-            elif not isinstance(job, SeedJob) and (attempt := self.store.get("attempts", key, Attempt)):
+            elif isinstance(job, ScoutJob) and (scouting := self.store.get("plans", key, Scouting)):
+                history.scoutings[job] = scouting
+            elif isinstance(job, ForkJob) and (attempt := self.store.get("attempts", key, Attempt)):
                 history.attempts[job] = attempt
             else:
                 history.unfinished.append(job)

@@ -1,4 +1,6 @@
-"""The three kinds of job. A job says only what to try, so it outlives a change of model, prompt or grader."""
+"""The four kinds of job. A job says only what to try, so it outlives a change of model, prompt or grader."""
+
+from pydantic import Field
 
 from ...core.records import Record, digest
 from ...models.model import Scope
@@ -26,6 +28,17 @@ class SeedJob(_Job):
     """Admit the run that recovered from this attempt, in place of a fresh one."""
 
 
+class Plan(Record):
+    """An error that the injector proposed when it scouted a seed."""
+
+    step: int
+    mode: str
+    error: str
+    wrong_answer: str
+    made_for: str
+    """As in `ScoutJob`."""
+
+
 class AttemptJob(_Job):
     """Inject one mode at one step of a seed. `sample` counts the tries at that site."""
 
@@ -33,6 +46,8 @@ class AttemptJob(_Job):
     step: int
     mode: str
     sample: int = 0
+    plan: Plan | None = Field(default=None, exclude_if=lambda plan: plan is None)
+    """None if its seed was not scouted. It is then left out, so that the jobs of format 1 keep their ids."""
 
 
 class SearchJob(_Job):
@@ -51,7 +66,30 @@ class SearchJob(_Job):
         return NATURAL
 
 
+class WantedMode(Record):
+    """The steps of a seed at which one mode is wanted."""
+
+    mode: str
+    steps: tuple[int, ...]
+    needed: tuple[int, ...]
+    """Those of them in the positions that have the fewest traces. None if the mode has its share."""
+
+
+class ScoutJob(_Job):
+    """Have the injector read a seed and propose plans. It holds what was known at launch, so a rerun asks the same."""
+
+    seed: SeedJob
+    made_for: str
+    """A hash of the seed's episode and of the injector. With another of either, the job and its plans count no more."""
+    round: int
+    wanted: tuple[WantedMode, ...]
+    tried: tuple[tuple[Plan, str | None], ...]
+    """The earlier plans for this seed, each with its outcome if it has one."""
+    natural: tuple[SearchJob, ...]
+    """Searches that gave natural traces of this source."""
+
+
 ForkJob = AttemptJob | SearchJob
 """The jobs that end in an attempt."""
-Job = SeedJob | AttemptJob | SearchJob
+Job = SeedJob | AttemptJob | SearchJob | ScoutJob
 SeedJob.model_rebuild()

@@ -1,6 +1,6 @@
 """A recipe as plain data, from which its scheduler can be rebuilt."""
 
-from collections.abc import Sequence
+from pydantic import Field
 
 from ...core.errors import InputError
 from ...core.migrations import StoredFormat
@@ -12,13 +12,14 @@ from ...taxonomy.modes import Taxonomy
 from ...taxonomy.profiles import Profile
 from ..attempt_record import Attempt
 from ..method import EvidenceSettings
-from ..outcomes import BARS_THE_SEED
-from ..step_facts import StepFacts, sites_for
+from ..outcomes import BARS_THE_SEED, KEPT, PASSED
+from ..step_facts import SeedFacts, sites_for
 from .goal import Goal
 from .job_results import JobHistory, JobResults, ResultKeys
-from .jobs import ForkJob, SearchJob, SeedJob
+from .jobs import ForkJob, ScoutJob, SearchJob, SeedJob
 from .scheduler import Scheduler
 from .seedless_source import is_fault_of_set_up, why_stopped
+from .trace_counts import cost_of
 
 _CURRENT = "0" * 8
 """The one key in the store's folder `campaign`, which keeps its name from format 1."""
@@ -34,10 +35,15 @@ def _add_natural(old: Json) -> Json:
     return old | {"goal": {"natural": 0} | old["goal"], "keys": {"search": ""} | old["keys"]}
 
 
+def _add_steering(old: Json) -> Json:
+    added = {"goal": {"min_steps": 1}, "keys": {"scout": ""}, "evidence": {"adaptive": False}}
+    return {"templates": {}} | old | {name: fields | old[name] for name, fields in added.items()}
+
+
 class RunPlan(Record):
     """What `generate` stores of its recipe, so that `status` and workers need no card and no model."""
 
-    stored_format = StoredFormat(_name_built_ins, _add_natural)
+    stored_format = StoredFormat(_name_built_ins, _add_natural, _add_steering)
 
     recipe: Json
     goal: Goal
@@ -50,6 +56,8 @@ class RunPlan(Record):
     built_in: list[str]
     """The built-in cards that this run or an earlier one has used, as `system:<name>` or `benchmark:<name>`."""
     method_hash: str | None
+    templates: dict[str, str] = Field(default_factory=dict)
+    """The text of the recipe's own, by name."""
 
     def save(self, store: Store) -> None:
         store.put("campaign", _CURRENT, self)
@@ -67,40 +75,55 @@ class RunPlan(Record):
             f"{store.root.parent} holds no run. Name the `out` folder of a recipe that you have generated."
         )
 
-    def enter_seed(self, scheduler: Scheduler, job: SeedJob, seed: Seed, facts: Sequence[StepFacts]) -> None:
-        modes = self.profiles[job.source].modes.items()
-        sites = [s for code, share in modes for s in sites_for(facts, self.taxonomy.find(code), share, self.steps)]
+    def is_short(self, facts: SeedFacts) -> bool:
+        return facts.length is not None and facts.length < self.goal.min_steps
+
+    def enter_seed(self, scheduler: Scheduler, job: SeedJob, seed: Seed, facts: SeedFacts | None) -> None:
+        """`facts` are needed only if it was admitted."""
+        sites = None
+        if seed.admitted and facts and not self.is_short(facts):
+            modes = [(self.taxonomy.find(code), share) for code, share in self.profiles[job.source].modes.items()]
+            sites = [site for mode, share in modes for site in sites_for(facts.steps, mode, share, self.steps)]
         ran, broken = seed.episode is not None, is_fault_of_set_up(seed)
-        scheduler.add_seed(job, sites if seed.admitted else None, ran=ran, broken=broken)
+        scheduler.add_seed(job, sites, ran=ran, broken=broken, made_for=self.keys.made_for(seed))
         if not job.decoy and seed.outcome in (ADMITTED, FAILED) and not seed.broken:
             scheduler.failures[job.source].add_seed(job, scheduler.numbers[job], failed=not seed.admitted)
+            scheduler.own_failures[job.source].add_seed(passed=seed.admitted)
 
     @staticmethod
     def enter_attempt(scheduler: Scheduler, job: ForkJob, attempt: Attempt) -> None:
-        repaired = bool(attempt.search and attempt.search.repair)
+        repaired, own = bool(attempt.search and attempt.search.repair), scheduler.own_failures[job.seed.source]
         if isinstance(job, SearchJob):
             scheduler.add_search(job, attempt.outcome, terminal=attempt.terminal, repaired=repaired)
+            if job.sample and (attempt.outcome == PASSED or (attempt.search and attempt.search.failure)):
+                own.add_rerun(job.seed, passed=attempt.outcome == PASSED)
         else:
-            scheduler.add_attempt(job, attempt.outcome, terminal=attempt.terminal)
+            mode, cost = attempt.mode if attempt.outcome == KEPT else None, cost_of(attempt.dollars, attempt.calls)
+            scheduler.add_attempt(job, attempt.outcome, terminal=attempt.terminal, mode=mode, cost=cost)
+            own.add_controls(job, attempt.controls)
         # A control after a decoy or a repair holds a step that the agent did not write by itself.
         if attempt.outcome == BARS_THE_SEED and not (job.seed.decoy or repaired):
             scheduler.failures[job.seed.source].add_control(job, scheduler.numbers[job], attempt.position or 0)
 
     def scheduler(self, results: JobResults, history: JobHistory) -> Scheduler:
         counts = zip(self.goal.sources, (each.get("give_up_after") for each in self.recipe["sources"]), strict=True)
-        scheduler = Scheduler(self.goal, history.numbers, {name: count for name, count in counts if count})
+        scheduler = Scheduler(
+            self.goal, history.numbers, {name: count for name, count in counts if count}, scouts=bool(self.keys.scout)
+        )
         for job, seed in history.seeds.items():
-            self.enter_seed(scheduler, job, seed, results.facts(job) if seed.admitted else [])
+            self.enter_seed(scheduler, job, seed, results.facts(job) if seed.admitted else None)
         unfinished = set(history.unfinished)
         for job in history.numbers:
             if isinstance(job, SeedJob):
                 continue
-            attempt = history.attempts.get(job)
-            if attempt and not attempt.lacks(self.evidence):
+            attempt = None if isinstance(job, ScoutJob) else history.attempts.get(job)
+            if isinstance(job, ScoutJob) and job in history.scoutings:
+                scheduler.add_scouting(job, history.scoutings[job].plans)
+            elif attempt and not isinstance(job, ScoutJob) and not attempt.lacks(self.evidence):
                 self.enter_attempt(scheduler, job, attempt)
             elif attempt or job in unfinished:
                 scheduler.resume(job)
         for name in filter(scheduler.is_stopped, self.goal.sources):
             seeds = [seed for job, seed in history.seeds.items() if job.source == name and not job.decoy]
-            scheduler.why_stopped[name] = why_stopped(results.store, seeds)
+            scheduler.why_stopped[name] = why_stopped(results.store, seeds, self.goal.min_steps)
         return scheduler

@@ -12,27 +12,39 @@ from typing import Literal
 from ..outcomes import KEPT, RECOVERED
 from .failure_pool import FailurePool, ProposedSearch
 from .goal import Goal
-from .jobs import NATURAL, AttemptJob, ForkJob, Job, SearchJob, SeedJob
+from .jobs import NATURAL, AttemptJob, ForkJob, Job, Plan, ScoutJob, SearchJob, SeedJob
+from .own_failures import OwnFailures
 from .seed_pool import ProposedAttempt, SeedPool
+from .seed_state import SeedState
 from .seedless_source import BROKEN_AFTER, SEEDLESS_AFTER
 from .terms import Cell, Group, Site, cell_of
-from .trace_counts import GIVE_UP_AFTER, TraceCounts
+from .trace_counts import TraceCounts
+from .why_closed import why_no_more
 
 MAX_SEEDS_WITHOUT_SITE = 5
 """Seeds in a row with no site in a cell, after which no more are bought for that cell's sake."""
+MAX_SEEDS_WITHOUT_PLAN = 8
+"""The same for a whole group, where seeds are scouted. Each of its traces earns it one more."""
+FAIR_SHARE = 0.3
+"""Of a source's traces. Plans at a position that has more wait until no seed is worth buying for the others."""
 DECOY_SEARCH = {False: 5, True: 20}
 """Attempts in a row with no recovery that end the search for decoys, by whether any run has ever recovered."""
 
-Move = Job | ProposedAttempt | ProposedSearch | Literal["wait", "make_decoy", "closed"]
-"""What a group needs next. `wait`: a result that is in flight. `make_decoy`: a plain attempt that recovers, to be a
-decoy's seed. `closed`: nothing, since it can give no more."""
+Move = Job | ProposedAttempt | ProposedSearch | SeedState | Literal["wait", "make_decoy", "closed"]
+"""What a group needs next. A seed's state: a scouting of it. `wait`: a result that is in flight. `make_decoy`: a plain
+attempt that recovers, to be a decoy's seed. `closed`: nothing, since it can give no more."""
 
 
 class Scheduler:
     """Decides which job to launch next."""
 
     def __init__(
-        self, goal: Goal, numbers: Mapping[Job, int] | None = None, give_up_after: Mapping[str, int] | None = None
+        self,
+        goal: Goal,
+        numbers: Mapping[Job, int] | None = None,
+        give_up_after: Mapping[str, int] | None = None,
+        *,
+        scouts: bool = False,
     ) -> None:
         """`give_up_after` is the user's own count of runs with no seed that stops a source, by its name."""
         self.goal, self._give_up_after = goal, give_up_after or {}
@@ -47,56 +59,80 @@ class Scheduler:
         self._pools: dict[tuple[str, bool], SeedPool] = {}
         for name, source in goal.sources.items():
             fresh = (SeedJob(source=name, task_id=task_id) for task_id in source.tasks)
-            self._pools[name, False] = SeedPool(fresh, goal.attempts_per_seed, goal.seed)
-            self._pools[name, True] = SeedPool((), goal.attempts_per_seed, goal.seed)
+            self._pools[name, False] = SeedPool(fresh, goal.attempts_per_seed, goal.seed, scouts=scouts)
+            self._pools[name, True] = SeedPool((), goal.attempts_per_seed, goal.seed, scouts=scouts)
         self.failures = {name: FailurePool(goal.attempts_per_seed) for name in goal.sources}
+        self.own_failures = {name: OwnFailures() for name in goal.sources}
+        self._unfinished_scoutings: dict[tuple[str, int], ScoutJob] = {}
         self._unfinished: defaultdict[Group, deque[ForkJob]] = defaultdict(deque)
+        self._natural: defaultdict[str, list[SearchJob]] = defaultdict(list)
         self._plain_attempts: defaultdict[str, list[int]] = defaultdict(list)
         self._last_recovery: defaultdict[str, int] = defaultdict(lambda: -1)
         self._next_number = max(self.numbers.values(), default=-1) + 1
 
-    def add_seed(self, job: SeedJob, sites: Sequence[Site] | None, *, ran: bool = True, broken: bool = False) -> None:
-        """`sites` is None if the seed was not admitted. Unless the agent `ran`, that says nothing of it."""
+    def add_seed(
+        self, job: SeedJob, sites: Sequence[Site] | None, *, ran: bool = True, broken: bool = False, made_for: str = ""
+    ) -> None:
+        """`sites` is None if the seed is not used. Unless the agent `ran`, that says nothing of it.
+
+        `made_for` is what a scouting of it must have been made for, and is empty if it is not to be scouted.
+        """
         pool = self._pool(job)
         pool.in_flight.discard(job)
         pool.finished.add(job)
         pool.lost += ran and sites is None
         pool.broken += ran and broken
         if sites is not None:
-            pool.admit(job, self.numbers[job], sites)
+            pool.admit(job, self.numbers[job], sites, made_for)
 
-    def add_attempt(self, job: AttemptJob, outcome: str, *, terminal: bool = False) -> None:
+    def add_scouting(self, job: ScoutJob, plans: Sequence[Plan] | None) -> None:
+        self._pool(job.seed).add_scouting(job, plans)
+
+    def add_attempt(
+        self, job: AttemptJob, outcome: str, *, terminal: bool = False, mode: str | None = None, cost: int = 0
+    ) -> None:
+        """`mode` is the one that it was kept under."""
         pool, number, source = self._pool(job.seed), self.numbers[job], job.seed.source
-        pool.learn(job, outcome)
         if site := pool.site(job):
-            pool.take(job)
-            self.counts.count(job, number, cell_of(job.seed, site), kept=outcome == KEPT, terminal=terminal)
+            pool.learn(job, outcome)
+            asked, found = cell_of(job.seed, site), cell_of(job.seed, site._replace(mode=mode or job.mode))
+            for cell in {asked, found}:
+                self.counts.charge(cell, cost)
+            if outcome == KEPT and found.group.mode in self.goal.sources[source].weights:
+                self.counts.keep(job, number, found, terminal=terminal)
         self._finish(job)
         if job.seed.decoy is None:
             bisect.insort(self._plain_attempts[source], number)
             if outcome == RECOVERED and not terminal:
                 self._last_recovery[source] = max(self._last_recovery[source], number)
-                self._pools[source, True].supply.append(SeedJob(source=source, task_id=job.seed.task_id, decoy=job))
+                self._pools[source, True].supply(SeedJob(source=source, task_id=job.seed.task_id, decoy=job), number)
 
     def add_search(self, job: SearchJob, outcome: str, *, terminal: bool, repaired: bool) -> None:
         self.counts.finish(job)
         self.failures[job.seed.source].learn(job, outcome, terminal=terminal, repaired=repaired)
         if outcome == KEPT and self.goal.natural:
-            self.counts.count(job, self.numbers[job], _natural_cell(job), kept=True, terminal=terminal)
+            self.counts.keep(job, self.numbers[job], _natural_cell(job), terminal=terminal)
+            bisect.insort(self._natural[job.seed.source], job, key=self.numbers.__getitem__)
 
     def resume(self, job: Job) -> None:
         """A job that was launched and has no result goes before new ones, since its calls may be paid for."""
         if isinstance(job, SeedJob):
             self._pool(job).in_flight.discard(job)
-            self._pool(job).supply.appendleft(job)
+            self._pool(job).supply(job, self.numbers[job], first=True)
+        elif isinstance(job, ScoutJob):
+            self._pool(job.seed).stop_scouting(job)
+            self._unfinished_scoutings[job.made_for, job.round] = job
         else:
             self._finish(job)
-            self._unfinished[Group(job.seed.source, job.seed.decoy is not None, job.mode)].append(job)
+            queue = self._unfinished[Group(job.seed.source, job.seed.decoy is not None, job.mode)]
+            bisect.insort(queue, job, key=self.numbers.__getitem__)
 
     def set_aside(self, job: Job) -> None:
         """Leave a job in flight out of this run."""
         if isinstance(job, SeedJob):
             self.add_seed(job, None, ran=False)
+        elif isinstance(job, ScoutJob):
+            self.add_scouting(job, [])
         else:
             self._finish(job)
             if isinstance(job, AttemptJob):
@@ -115,15 +151,18 @@ class Scheduler:
             wanted = sum(unmet[each] for each in needy if each[:2] == group[:2] and each.is_natural == group.is_natural)
             if isinstance(move, SeedJob):
                 pool = self._pool(move)
-                if len(pool.in_flight) * (1 if group.is_natural else pool.expected_attempts) < wanted:
+                if (len(pool.in_flight) if group.is_natural else pool.attempts_coming) < wanted:
                     return self._launch(move)
+            elif isinstance(move, SeedState):
+                if len((pool := self._pool(move.job)).scouting) * pool.expected_attempts < wanted:
+                    return self._launch(self._scouting(move, needy))
             elif isinstance(move, ProposedSearch):
                 self.reasons[move.job] = move.reason
                 return self._launch(move.job)
             elif isinstance(move, ProposedAttempt):
                 # A seed that will be needed anyway is a better job than one that would wait for shared controls.
                 pool = self._pools[group.source, group.decoy]
-                if move.crowded and pool.attempts_left < wanted and (seed := pool.next_seed()):
+                if move.crowded and not move.job.plan and pool.attempts_left < wanted and (seed := pool.next_seed()):
                     return self._launch(seed)
                 self.reasons[move.job] = move.reason
                 return self._launch(move.job)
@@ -140,7 +179,7 @@ class Scheduler:
         return not (pool.in_flight or self._may_run_more(source, pool)) and pool.next_seed() is not None
 
     def given_up(self) -> list[Cell]:
-        return sorted(cell for cell in self.counts.tried if self.counts.given_up(cell))
+        return sorted(cell for cell in self.counts.tried if isinstance(cell, Cell) and self.counts.given_up(cell))
 
     def why_closed(self) -> dict[Group, str]:
         """For each group that cannot have its own share, the cause and the fix."""
@@ -155,6 +194,9 @@ class Scheduler:
         if isinstance(job, SeedJob):
             self._pool(job).in_flight.add(job)
             return job
+        if isinstance(job, ScoutJob):
+            self._pool(job.seed).start_scouting(job)
+            return job
         if isinstance(job, SearchJob):
             self.failures[job.seed.source].take(job)
             cell = _natural_cell(job)
@@ -167,6 +209,26 @@ class Scheduler:
         if (queue := self._unfinished[cell.group]) and queue[0] == job:
             queue.popleft()
         return job
+
+    def _scouting(self, seed: SeedState, needy: Sequence[Group]) -> ScoutJob:
+        """The first one asks for every mode, since a group that has its share may yet have to make up for another."""
+        if unfinished := self._unfinished_scoutings.get((seed.made_for, len(seed.scoutings))):
+            return unfinished
+        cells = {site: cell_of(seed.job, site) for site in seed.sites_to_scout()}
+        short = {site: cell for site, cell in cells.items() if cell.group in needy}
+        wanted = [
+            site
+            for site, cell in (short if seed.scoutings else cells).items()
+            if self.counts.is_open(cell, counting_in_flight=False)
+        ]
+        fullness = {site: self.counts.filled[seed.job.source, site.position] for site in short}
+        least = min(fullness.values(), default=0)
+        needed = {site for site, count in fullness.items() if count <= least + 1}
+        return seed.scouting_for(wanted, needed, self._natural[seed.job.source])
+
+    def _has_no_more_than_its_share(self, cell: Cell) -> bool:
+        by_position = [self.counts.filled[cell.group.source, position] for position in range(1, 6)]
+        return by_position[cell.position - 1] <= 2 + FAIR_SHARE * sum(by_position)
 
     def _finish(self, job: ForkJob) -> None:
         self.counts.finish(job)
@@ -187,11 +249,18 @@ class Scheduler:
         }
         cells = sorted((cell for cell in usable if counts.is_open(cell, counting_in_flight=True)), key=self._fullness)
         seed = pool.next_seed() if self._may_run_more(group.source, pool) else None
-        more: Move | None = seed or ("wait" if pool.in_flight else None)
+        more: Move | None = seed or ("wait" if pool.in_flight or pool.scouting else None)
 
-        def promising(last: int) -> bool:
-            return group.decoy or pool.seeds_since(last) < MAX_SEEDS_WITHOUT_SITE  # A decoy seed costs no call.
+        def promising(last: int, patience: int = MAX_SEEDS_WITHOUT_SITE) -> bool:
+            return group.decoy or pool.seeds_since(last) < patience  # A decoy seed costs no call.
 
+        # Plans are few, so waiting for one in the emptiest cell would buy a seed for almost every trace.
+        for cell in filter(self._has_no_more_than_its_share, cells if pool.has_plans else ()):
+            if offer := pool.offer(cell, last_resort=False):
+                return offer
+        sites = [cell for cell in pool.sites[group] if counts.is_open(cell, counting_in_flight=True)]
+        if unread := pool.to_scout(sites, again=False):
+            return unread
         for cell in cells:
             if offer := pool.offer(cell, last_resort=False):
                 return offer
@@ -200,10 +269,16 @@ class Scheduler:
         if len(cells) < len(usable):
             return "wait"
         hopeless = any(counts.given_up(cell.whole) for cell in pool.cells[group]) and not usable
-        if more and not hopeless and promising(max(usable.values(), default=-1)):
+        patience = MAX_SEEDS_WITHOUT_PLAN + counts.kept[group] if pool.has_plans and sites else MAX_SEEDS_WITHOUT_SITE
+        hopeful = not hopeless and promising(max(usable.values(), default=-1), patience)
+        if more and hopeful:
             return more
         if offer := next(filter(None, (pool.offer(cell, last_resort=True) for cell in cells)), None):
             return offer
+        if pool.scouting:
+            return "wait"
+        if hopeful and (read := pool.to_scout(sites, again=True)):
+            return "wait" if read.in_flight else read
         if group.decoy and not hopeless and self._may_recover(group.source):
             return "make_decoy"
         return "wait" if counts.filled[group] > counts.kept[group] else "closed"
@@ -275,23 +350,10 @@ class Scheduler:
         return next((move for group in plain if not isinstance(move := moves[group], str)), None) or "wait"
 
     def _why(self, group: Group) -> str:
-        pool = self._pools[group.source, group.decoy]
         if group.is_natural and group.source not in self.why_stopped:
             return self.failures[group.source].why_closed()
-        cells = pool.cells[group]
-        if group.decoy and not pool.admitted:
-            return "no injected run recovered, so there is no decoy. Lower `decoys`."
-        if not pool.admitted:
-            return self.why_stopped.get(group.source, "no episode became a seed.")
-        if not cells:
-            return "no step of any seed fits. Check `steps`, and what the mode needs in `warmstart list`."
-        live = [cell for cell in cells if not self.counts.given_up(cell.whole)]
-        capped = not any(self.counts.is_open(cell, counting_in_flight=False) for cell in live)
-        if capped and len(live) < len(cells):
-            return f"gave up on each position, since under 1 attempt in {GIVE_UP_AFTER} was kept."
-        if capped:
-            return "what is left would be terminal traces, and those are at their cap. Raise `max_terminal_share`."
-        return "the seeds are used up. Raise `limit` or `attempts_per_seed`, or add tasks."
+        pool = self._pools[group.source, group.decoy]
+        return why_no_more(group, pool, self.counts, self.why_stopped.get(group.source))
 
     def _pool(self, job: SeedJob) -> SeedPool:
         return self._pools[job.source, job.decoy is not None]

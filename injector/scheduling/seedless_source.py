@@ -39,8 +39,13 @@ def is_fault_of_set_up(seed: Seed) -> bool:
     return seed.mute or (seed.broken and seed.outcome not in _FIXES)
 
 
-def why_stopped(store: Store, seeds: Sequence[Seed]) -> str:
-    """The cause, the fix and one run of the commonest kind. `seeds` are the source's, and none is admitted."""
+def why_stopped(store: Store, seeds: Sequence[Seed], min_steps: int = 1) -> str:
+    """The cause, the fix and one run of the commonest kind. `seeds` are the source's, and none is used."""
+    if short := sum(seed.admitted for seed in seeds):
+        return (
+            f"all {short} runs that passed, of {len(seeds)}, had fewer than {min_steps} steps, so it was stopped "
+            "before the rest were paid for. Lower `min_steps`, use longer tasks, or raise the source's `give_up_after`."
+        )
     ran = [(seed, _ending(store, seed)) for seed in seeds if seed.episode]
     endings = Counter(ending for _, ending in ran).most_common()
     commonest = endings[0][0]

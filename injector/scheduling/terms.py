@@ -13,7 +13,7 @@ class Site(NamedTuple):
     position: int
     """The fifth of the run that the step is in, from 1."""
     terminal: bool
-    """No model call is expected after it."""
+    """No call of the agent's is expected after it."""
 
 
 class Group(NamedTuple):

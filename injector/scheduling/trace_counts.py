@@ -10,6 +10,18 @@ from .terms import Cell, Group
 
 GIVE_UP_AFTER = 20
 """Attempts in a cell with none kept. Each one that is kept earns the cell as many again."""
+GROUP_GIVES_UP_AFTER = 40
+"""The same for all the cells of a group together."""
+CELL_ALLOWANCE, GROUP_ALLOWANCE = 4, 5
+"""What a cell or a group may spend with none kept, in multiples of what a trace costs where its source yields. Each
+trace earns as much again. A cell that is as good as the others is then given up about once in 50 times."""
+FEWEST_ATTEMPTS = 6
+"""Before cost counts, so that a cell is not given up for one long run."""
+
+
+def cost_of(dollars: float, calls: int) -> int:
+    """In billionths of a dollar, so that sums are exact. A call adds one, which decides where nothing has a price."""
+    return round(dollars * 1e9) + calls
 
 
 class _Kept(NamedTuple):
@@ -23,7 +35,7 @@ class TraceCounts:
 
     def __init__(self, goal: Goal) -> None:
         self.in_flight: dict[ForkJob, Cell] = {}
-        self.tried: Counter[Cell] = Counter()
+        self.tried: Counter[Cell | Group] = Counter()
         self.kept: Counter[Group] = Counter()
         """Those that fit under the cap."""
         self.filled: Counter[Group | Cell | tuple[str, int]] = Counter()
@@ -34,7 +46,12 @@ class TraceCounts:
         """The room under the cap. It, `_terminal` and its count in flight go by whether the mode ends the run."""
         self._not_terminal: list[_Kept] = []
         self._terminal: dict[bool, list[_Kept]] = {True: [], False: []}
-        self._in_flight_by_cell: Counter[Cell] = Counter()
+        self._launched: Counter[Cell | Group] = Counter()
+        """Those in flight."""
+        self._spent: Counter[Cell | Group] = Counter()
+        self._yielded: Counter[Cell | Group | str] = Counter()
+        self._spent_on_yield: Counter[str] = Counter()
+        """By source: the cost of its cells that have kept any."""
         self._terminal_in_flight: Counter[bool] = Counter()
         self._ever_kept: defaultdict[Cell, Counter[bool]] = defaultdict(Counter)
         """By cell, and then by whether the trace was terminal."""
@@ -43,20 +60,28 @@ class TraceCounts:
     def launch(self, job: ForkJob, cell: Cell) -> None:
         self.in_flight[job] = cell
         self._fill(whole_cell := cell.whole, 1)
-        self._in_flight_by_cell[whole_cell] += 1
+        self._launched.update((whole_cell, cell.group))
         self._terminal_in_flight[self._ends_run(cell.group)] += bool(cell.terminal)
 
     def finish(self, job: ForkJob) -> None:
         if cell := self.in_flight.pop(job, None):
             self._fill(whole_cell := cell.whole, -1)
-            self._in_flight_by_cell[whole_cell] -= 1
+            self._launched.subtract((whole_cell, cell.group))
             self._terminal_in_flight[self._ends_run(cell.group)] -= bool(cell.terminal)
 
-    def count(self, job: ForkJob, number: int, cell: Cell, *, kept: bool, terminal: bool) -> None:
+    def charge(self, cell: Cell, cost: int) -> None:
+        """For an attempt that has ended, whether or not it was kept."""
+        for level in (cell.whole, cell.group):
+            self.tried[level] += 1
+            self._spent[level] += cost
+        if self._yielded[cell.whole]:
+            self._spent_on_yield[cell.group.source] += cost
+
+    def keep(self, job: ForkJob, number: int, cell: Cell, *, terminal: bool) -> None:
         whole_cell = cell.whole
-        self.tried[whole_cell] += 1
-        if not kept:
-            return
+        if not self._yielded[whole_cell]:
+            self._spent_on_yield[cell.group.source] += self._spent[whole_cell]
+        self._yielded.update((whole_cell, cell.group, cell.group.source))
         self._ever_kept[whole_cell][terminal] += 1
         self._unexpectedly_terminal[whole_cell] += terminal and not cell.terminal
         self._use(whole_cell, 1)
@@ -67,8 +92,19 @@ class TraceCounts:
             self._use(entries[room].cell, -1)
 
     def given_up(self, whole_cell: Cell, *, counting_in_flight: bool = False) -> bool:
-        in_flight = self._in_flight_by_cell[whole_cell] if counting_in_flight else 0
-        return self.tried[whole_cell] + in_flight >= GIVE_UP_AFTER * (1 + self._ever_kept[whole_cell].total())
+        """By its attempts or by their cost, and either by its own or by those of its whole group."""
+        group = whole_cell.group
+        price = self._spent_on_yield[group.source] / max(self._yielded[group.source], 1)
+        for level, attempts, allowance in (
+            (whole_cell, GIVE_UP_AFTER, CELL_ALLOWANCE),
+            (group, GROUP_GIVES_UP_AFTER, GROUP_ALLOWANCE),
+        ):
+            ended, earned = self.tried[level], 1 + self._yielded[level]
+            tried = ended + self._launched[level] * counting_in_flight
+            spent = self._spent[level] * tried / max(ended, 1)
+            if tried >= attempts * earned or (tried >= FEWEST_ATTEMPTS and spent >= allowance * price * earned > 0):
+                return True
+        return False
 
     def is_open(self, cell: Cell, *, counting_in_flight: bool) -> bool:
         """Whether a trace from this cell could be used. Attempts in flight may yet fail, and open it again."""

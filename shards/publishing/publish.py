@@ -64,6 +64,7 @@ def publish(
         taxonomy = _with_modes_of(before, plan, {old.mode for old in earlier if old.mode})
         manifest = Manifest(
             recipe=_without_folders(plan.recipe),
+            templates=plan.templates,
             packages={"python": python_version(), **{name: version(name) for name in PACKAGES}},
             traces=dict(sorted(Counter(splits.values()).items())),
             export_as=_export_as(before, earlier) | {r.system.name: r.system.card.export_as for r in runners.values()},
@@ -197,4 +198,5 @@ def _without_folders(recipe: Json) -> Json:
         return settings | {key: Path(settings[key]).name for key in keys if settings[key]}
 
     sources = [named(source, "benchmark", "system", "data") for source in recipe["sources"]]
-    return named(recipe, "out", "taxonomy") | {"sources": sources}
+    templates = {"templates": named(own, *own)} if (own := recipe.get("templates")) else {}
+    return named(recipe, "out", "taxonomy") | {"sources": sources} | templates

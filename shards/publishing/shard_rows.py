@@ -132,6 +132,8 @@ class Tables:
     def _job_of(self, old: Attempt) -> ForkJob:
         if old.search:
             return old.search.job
+        if old.job:
+            return old.job
         seed = old.seed
         assert old.step is not None and old.mode
         job = SeedJob(source=f"{seed.benchmark}/{seed.system}", task_id=seed.task_id)

@@ -1,0 +1,114 @@
+"""Scouting: the injector reads a whole seed, and proposes a few errors for it, or none."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from ...core.records import Record
+from ...models.reply import NoReply, json_format, object_of
+from ..fork_point import ForkPoint
+from ..method import InjectionSetup
+from ..outcomes import OUTCOMES, Dropped
+from ..prompt_fitting import TooLong
+from ..prompt_images import whole_run_content
+from ..scheduling.jobs import Plan, ScoutJob
+from .by_instruction import ErrorPlan, refuse_bad_plan
+
+PLANS_ASKED = 3
+
+
+class Scouting(Record):
+    """What came of scouting a seed."""
+
+    plans: list[Plan] | None
+    """None if the injector could not do it. Errors are then planned one site at a time."""
+    passed_over: list[str]
+    """Why each of its other plans was not taken or, with `plans` None, why there are none."""
+
+
+class OwnError(NamedTuple):
+    """The two steps of a natural trace, as text."""
+
+    mode: str | None
+    bad: str
+    good: str
+
+
+class _Proposals(BaseModel):
+    plans: list[Any]
+
+
+class _Proposal(ErrorPlan):
+    step: int
+    mode: str
+
+
+def scout(start: ForkPoint, job: ScoutJob, natural: Sequence[OwnError], method: InjectionSetup) -> Scouting:
+    """`start` is the seed, at any step."""
+    try:
+        proposals = _ask(replace(start, t=len(start.steps) - 1), job, natural, method)
+    except (NoReply, TooLong) as error:
+        return Scouting(plans=None, passed_over=[str(error)])
+    plans: dict[tuple[int, str], Plan] = {}
+    tried, passed_over = {_gist(plan) for plan, _ in job.tried}, []
+    for proposal in proposals:
+        try:
+            plan = _taken(proposal, start, job, method)
+            if _gist(plan) in tried or _gist(plan) in plans:
+                raise Dropped("duplicate", "it repeats another plan.")
+            plans[_gist(plan)] = plan
+        except Dropped as dropped:
+            passed_over.append(dropped.reason)
+    return Scouting(plans=list(plans.values()), passed_over=passed_over)
+
+
+def _gist(plan: Plan) -> tuple[int, str]:
+    return plan.step, " ".join(plan.error.casefold().split())
+
+
+def _taken(given: Any, start: ForkPoint, job: ScoutJob, method: InjectionSetup) -> Plan:
+    try:
+        proposal = _Proposal.model_validate(given)
+    except ValidationError:
+        raise Dropped("unforgeable", "it lacks a step, a mode or an error.") from None
+    mode = method.taxonomy.named_in(proposal.mode)
+    if mode is None or not any(each.mode == mode.code and proposal.step in each.steps for each in job.wanted):
+        raise Dropped("unforgeable", f"{proposal.mode:.40} was not wanted at step {proposal.step}.")
+    refuse_bad_plan(replace(start, t=proposal.step), proposal)
+    return Plan(**proposal.model_dump() | {"mode": mode.code}, made_for=job.made_for)
+
+
+def _ask(last: ForkPoint, job: ScoutJob, natural: Sequence[OwnError], method: InjectionSetup) -> list[Any]:
+    wanted = [SimpleNamespace(**dict(each) | {"mode": method.taxonomy.find(each.mode)}) for each in job.wanted]
+    tried = [
+        SimpleNamespace(**dict(plan), result=OUTCOMES.get(outcome or "", "not run yet")) for plan, outcome in job.tried
+    ]
+
+    def write(run: str, limit: int) -> str:
+        return last.templates.fill(
+            "plan",
+            question=last.task.problem.question,
+            answer=last.task.answer,
+            setting=last.setting(limit=limit),
+            graded_on=last.graded_on,
+            run=run,
+            natural=natural,
+            tried=tried,
+            wanted=wanted,
+            most=PLANS_ASKED,
+        )
+
+    # The two reasons are asked for only so that the model weighs them before it writes the error.
+    texts = {key: {"type": "string"} for key in ("at_fault_because", "unnoticed_because", "error", "wrong_answer")}
+    steps = sorted({step for each in job.wanted for step in each.steps})
+    site = {"step": {"type": "integer"}, "mode": {"type": "string", "enum": [each.mode for each in job.wanted]}}
+    request = {
+        "messages": [
+            {"role": "user", "content": whole_run_content(write, method.injector, last.task, last.steps, near=steps)}
+        ],
+        "response_format": json_format("plans", {"plans": {"type": "array", "items": object_of(site | texts)}}),
+    }
+    return method.injector.ask(request, _Proposals, job.scope.within("plan", purpose="plan")).plans
