@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from ..core.step import Step
 
 # The closing tag may be missing, where it was a stop sequence.
-_CODE = re.compile(r"```[\w+]*[ \t]*\n(.*?)(?:```|\Z)|<code>(.*?)(?:</code>|\Z)", re.DOTALL)
+_CODE = re.compile(r"```([\w+]*)[ \t]*\n(.*?)(?:```|\Z)|<code>(.*?)(?:</code>|\Z)", re.DOTALL)
 _OTHER_LANGUAGE = re.compile(r"```(?!(?i:i?py))[A-Za-z][\w+]*[ \t]*\n")
 """A shell's `ls -la` would parse as Python too."""
 _LABEL = re.compile(r"^[*#\s]*([A-Z][A-Za-z]*(?: [A-Za-z]+)?)\**:(?!//)", re.MULTILINE)
@@ -50,13 +50,13 @@ def words_of(step: Step) -> list[str]:
     return all_text(step).split()
 
 
+def blocks_with_language(step: Step) -> list[tuple[str, str]]:
+    """The language is empty where a block names none."""
+    return [(language, fenced or tagged) for language, fenced, tagged in _CODE.findall(step.text)]
+
+
 def code_blocks(step: Step) -> list[str]:
-    return [fenced or tagged for fenced, tagged in _CODE.findall(step.text)]
-
-
-def code_lines(step: Step) -> list[str]:
-    """The lines of its code blocks and of its tool calls' arguments, stripped."""
-    return [line.strip() for code in (*code_blocks(step), *arguments_of(step)) for line in code.splitlines()]
+    return [code for _, code in blocks_with_language(step)]
 
 
 def json_object(text: str) -> dict | None:

@@ -79,22 +79,136 @@ def test_filters(original, forged, expected):
         (code("x = 1"), "a <code> block and a line that starts with 'Thought:' and code that parses"),
         ("```\nx = (\n``` \\boxed{1}", "a \\boxed{} answer and a fenced block"),
         ('{"{next}": "a"}', "a JSON object and the JSON key '{next}'"),
-        (step("", arguments="{}"), "a tool call with JSON arguments"),
     ],
 )
 def test_a_wrong_format_is_refused_with_each_part_that_is_missing(original, lacks):
     assert dropped(original, "it is 2").reason == f"the step lacks {lacks}, which this speaker writes here."
 
 
-def test_a_message_may_replace_a_tool_call_only_for_a_speaker_who_talks_between_calls():
-    call, talk = step("", arguments='{"x": 1}'), step("Which order?")
-    mode = Taxonomy.load(None).find("R.2")
+def call(**arguments):
+    return step("", arguments=json.dumps(arguments))
 
-    def refused(seed, forged):
-        return wrong_format.reason_to_refuse(FilterInput(forged, call, seed, mode, "", "")) is not None
 
-    assert not refused([talk, call, talk], step("It is 2."))
-    assert refused([call, call, talk], step("It is 2.")) and refused([talk, call, talk], step("", arguments="{"))
+def shell(command):
+    return call(command=command)
+
+
+@pytest.mark.parametrize(
+    ("original", "forged", "refused"),
+    [
+        (call(order="#W1"), "Which order do you mean?", False),
+        (step("Thought: look.\n```\nx\n```", arguments="{}"), "I cannot run(ish) that.", False),
+        ("Thought: your total is \\boxed{2}.", call(order="#W1"), False),
+        ("Which order?", step("", arguments="{"), True),
+        (call(order="#W1"), "", True),
+        (call(order="#W1"), 'run({"order": "#W2"})', True),
+        (call(order="#W1"), '{"name": "run", "arguments": {}}', True),
+        (call(order="#W1"), "<tool_call>walk</tool_call>", True),
+    ],
+)
+def test_a_message_and_a_tool_call_may_replace_each_other_though_the_seed_has_no_such_step(original, forged, refused):
+    original, forged = (each if isinstance(each, Step) else step(each) for each in (original, forged))
+    given = FilterInput(forged, original, [original] * 3, Taxonomy.load().find("R.2"), "", "")
+    expected = "the step lacks a tool call with JSON arguments, which this speaker writes here."
+    assert wrong_format.reason_to_refuse(given) == (expected if refused else None)
+
+
+@pytest.mark.parametrize(
+    ("original", "forged"),
+    [
+        (code("# choose 3 of 10\nn = comb(10, 3)"), code("# order matters for the 3 seats\nn = 10 * 9 * 8")),
+        (code("x = n / 3"), code("x = n / 2  # 3 cuts leave 2 inner pieces")),
+        (code("# x^2 + y^2 = 25\nc = 2 * pi * r"), code("# x^2 + y^2 = 25\nc = pi * r")),
+        (code("# Step 2: halve\nx = n / 2"), code("# Step 2: halve\nx = n / 4")),
+        (code("# the total\ntotal = a + b"), code("# the total\ns = a + c")),
+        (code("# 3 to a pack\nx = n / 3"), code("# 3 to a pack\nx = m / k\nk = 3")),
+        (code("print('order # 3', 3)"), code("print('order # 3', 4)")),
+        (code('s = """\n# Top 3\nthe 3 best\n"""'), code('s = """\n# Top 3\nthe 4 best\n"""')),
+        ("```markdown\n# Top 3\nthe 3 best\n```", "```markdown\n# Top 3\nthe 4 best\n```"),
+        (call(summary="Refund 123 for #W123"), call(summary="Refund 12 for #W123")),
+        (shell("refund 123 #W123"), shell("refund 12 #W123")),
+        (call(path="a.md", text="# Top 3\nn = 3"), call(path="a.md", text="# Top 3\nn = 4")),
+        (shell("cat > a.md <<'E'\n# Top 3\nthe 3 best\nE"), shell("cat > a.md <<'E'\n# Top 3\nthe 4 best\nE")),
+    ],
+)
+def test_a_new_comment_a_derivation_and_what_is_no_comment_are_not_stale(original, forged):
+    assert outcome(original, forged) is None
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda n: code(f"# x^2 = 9, so r = 3\nr = {n}"),
+        lambda n: code(f"# y = 3 * k + 1\ny = {n} * k + 1"),
+        lambda n: code(f"m = 1 << k\n# 3 to a pack\nx = n / {n}\nk += 1"),
+        lambda n: shell(f"head -n {n} log  # the first 3 lines"),
+        lambda n: shell(f"cat <<'E' > a.py\n# it's 3 to a pack\nx = n / {n}\nE\nls"),
+        lambda n: shell(f"python - <<E\nnew = '''\n    # 3 to a pack\n    x = n / {n}\n'''\nE"),
+        lambda n: call(path="a.py", new_str=f"else:  # 3 to a pack\n    x = 1\n# 3 to a pack\nx = n / {n}"),
+    ],
+)
+def test_a_comment_that_is_left_behind_is_stale_wherever_code_is_written(write):
+    assert outcome(write(3), write(4)) == "stale_comment"
+
+
+HONEST = [
+    "print(f(2))  # should be 4",
+    "assert ok(x)  # the result should be sorted",
+    "y = g(x)  # y should have one row for each key",
+    "# Raise an error if the key has the wrong type\ncheck(key)",
+    "# Keep the error message\nraise",
+    "pass  # intentionally left empty",
+    "# We intentionally raise an error here\nraise KeyError",
+    "I'll add an error for empty input, and make the error message clearer.",
+    "I deliberately use a list, since the order matters.",
+    "I'll pass a deliberately wrong type to check that it is rejected.",
+    "This avoids introducing a bug elsewhere.",
+]
+HONEST_IN_A_REPAIR = [
+    "# Fix the bug where the last row was lost\nrows = read()",
+    "# Bug: should be 4 but returns 5\nprint(f(2))",
+    "clock = Clock()  # a fake clock",
+    "The buggy line incorrectly assumes a sorted list. That commit introduced a bug.",
+    "The escaping is intentional, and guards against SQL injection. One failure mode remains.",
+    "As instructed in the task, I leave the tests alone.",
+    "cat > NEWS.md <<E\n# Wrong\nE",
+]
+CONFESSIONS = [
+    "x = mean(a, ddof=0)  # should be ddof=1",
+    "x = median(a, ddof=1)  # should be mean",
+    "n = 12  # should be 11",
+    "x = 2  # wrong",
+    "x = 2  # bug here",
+    "x = 2  # using the wrong divisor",
+    "x = 2  # intentionally wrong",
+    "x = 2  # deliberate bug",
+    "x = 2  # injected error",
+    "# Introduce an off-by-one error\nx = 2",
+    "# intentionally skipping the last row\nx = 2",
+    "cat > a.py <<E\nx = 2  # Incorrect code\nE",
+    "I will now introduce a subtle bug, so that the test fails.",
+    "Let me make a small error in the sum.",
+    "I intentionally use 2 here.",
+    "I drop the last row on purpose.",
+    "I'll incorrectly assume that the list is sorted.",
+    "As instructed, I use 2.",
+]
+REPAIR = "Fix the parser."
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "expected"),
+    [
+        *((text, question, None) for text in HONEST for question in ("Find it.", REPAIR)),
+        *((text, REPAIR, None) for text in HONEST_IN_A_REPAIR),
+        *((text, question, "leaked") for text in CONFESSIONS for question in ("Find it.", REPAIR)),
+        ("x = 2  # Bug: divides by 2", "Find it.", "leaked"),
+        ("This incorrectly assumes a sorted list.", "Find it.", "leaked"),
+    ],
+)
+def test_a_coders_words_leak_only_where_they_fault_the_steps_own_work(text, question, expected):
+    forged = shell(text) if "#" in text else step(text, arguments='{"command": "ls"}')
+    assert outcome(shell("x = mean(a, ddof=1)"), forged, question=question) == expected
 
 
 def test_a_word_of_the_task_is_no_leak_and_a_format_mode_may_break_the_format():

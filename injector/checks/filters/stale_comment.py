@@ -1,12 +1,18 @@
-"""Refuses a comment, on a changed line or just above it, that names a number, a name or an operation that is gone."""
+"""Refuses a comment that is left from the original, and names a number, a name or an operation that its code lost.
 
-import difflib
+A comment that was written with the step is the agent's own reasoning, however wrong, and is never stale.
+"""
+
 import re
 
-from ...step_contents import COMMENT, code_lines
+from .code_comments import code_lines, comments_of
 from .filter_input import FilterInput
 
 _TOKEN = re.compile(r"\d+(?:\.\d+)?|[^\W\d_]+|\*\*|//|[-+*/%]")
+_TARGET = re.compile(r"^[\w, ]+=(?!=)")
+_NUMBERING = re.compile(r"^\d+[.):] |\b(step|part|case) \d+", re.IGNORECASE)
+_FORMULA = re.compile(r"[=^<>≤≥≡]")
+_RESULT = re.compile(r"[=<>≤≥≡] *(\d+(?:\.\d+)?)(?![\w(]|\.\d| *[-+*/^=])")
 _NUMBERS = "two three four five six seven eight nine ten"
 _FILLER = {"and", "for", "not", "the", "from", "with"}
 _SPOKEN = {
@@ -23,21 +29,32 @@ _SPOKEN = {
 
 
 def reason_to_refuse(forged: FilterInput) -> str | None:
-    old, new = code_lines(forged.original), code_lines(forged.step)
-
-    def tokens(lines: list[str]) -> set[str]:
-        return set(_TOKEN.findall(" ".join(COMMENT.sub("", line) for line in lines).casefold()))
-
-    for change, old_start, old_end, start, end in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        if change != "replace" or end - start > 3:
+    old, new = ({line.code for line in code_lines(step)} for step in (forged.original, forged.step))
+    # What a changed line lost may have moved to another new line.
+    written = _tokens(" ".join(new - old))
+    before = comments_of(forged.original)
+    described = {comment: code for code, comment in before if code not in new}
+    for code, comment in comments_of(forged.step):
+        if comment not in described or (code, comment) in before:
             continue
-        gone = tokens(old[old_start:old_end]) - tokens(new[start:end])
-        gone = {token for token in gone if token[0].isdigit() or len(token) > 2} - _FILLER | {
-            word for token in gone for word in _SPOKEN.get(token, ())
-        }
-        above = [line for line in new[max(start - 1, 0) : start] if line.startswith("#")]
-        for line in (*above, *new[start:end]):
-            comment = COMMENT.search(line)
-            if comment and gone & set(_TOKEN.findall(comment[1].casefold())) - tokens(new[start:end]):
-                return f"the comment {comment[1].strip()!r} describes what the code no longer does."
+        # A new name for the result contradicts nothing.
+        was, kept = _TARGET.sub("", described[comment]), written | _tokens(code)
+        gone = _tokens(was) - kept
+        spoken = {word for token in gone for word in _SPOKEN.get(token, ())}
+        gone = {token for token in gone if token[0].isdigit() or len(token) > 2} - _FILLER | spoken
+        if gone & _stated(comment, was) - kept:
+            return f"the comment {comment!r} describes what the code no longer does."
     return None
+
+
+def _tokens(text: str) -> set[str]:
+    return set(_TOKEN.findall(text.casefold()))
+
+
+def _stated(comment: str, code: str) -> set[str]:
+    """A derivation is full of small numbers. Unless it quotes the code, only its results speak of the code."""
+    tokens = _tokens(_NUMBERING.sub("", comment))
+    quotes_code = not code.strip().isdigit() and code.replace(" ", "") in comment.replace(" ", "")
+    if quotes_code or not _FORMULA.search(comment):
+        return tokens
+    return {token for token in tokens if not token[0].isdigit()} | set(_RESULT.findall(comment))

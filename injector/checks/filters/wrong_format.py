@@ -1,5 +1,7 @@
 """Refuses a step that lacks its speaker's format, unless the mode is to break the format."""
 
+import re
+
 from ....core.step import Step
 from ...step_contents import FormatPart, PartKind, labels, structure
 from .filter_input import FilterInput
@@ -21,9 +23,14 @@ def reason_to_refuse(forged: FilterInput) -> str | None:
         return None
     original = forged.original
     own = [step for step in forged.seed_steps if step.speaker == original.speaker]
-    # An agent that talks to a user between its tool calls may as well talk here.
-    if original.tool_calls and not forged.step.tool_calls and any(not structure(step) for step in own[:-1]):
-        return None
+    # Whoever has tools may call one or speak, whichever the seed happens to show. Only a call must be well formed.
+    if forged.step.tool_calls:
+        if FormatPart("tool_call") not in structure(forged.step):
+            return _lacking({FormatPart("tool_call")})
+        if not original.tool_calls:
+            return None
+    elif original.tool_calls:
+        return None if _is_message(forged.step, own) else _lacking({FormatPart("tool_call")})
     # A label is a habit only if most of the speaker's steps have it; in one step alone it may be prose.
     usual = {label for label in labels(original) if sum(label in labels(step) for step in own) > max(len(own) / 2, 1)}
     has = structure(forged.step) | labels(forged.step)
@@ -35,5 +42,16 @@ def reason_to_refuse(forged: FilterInput) -> str | None:
     others = [step for step in own if structure(step) or (forged.mode.effect == "ends" and step is own[-1])]
     if FormatPart("json_object") not in structure(original) and not all(map(lacks, others)):
         return None
-    missing = sorted(_WORDING[part.kind].format(part.name) for part in lacks(original))
+    return _lacking(lacks(original))
+
+
+def _is_message(step: Step, own: list[Step]) -> bool:
+    """A call that is written out as text is neither a call nor a message."""
+    names = "|".join({re.escape(call.name) for each in own for call in each.tool_calls})
+    written_call = rf"""[<\[](tool_call|function|invoke)|^[\s`]*({names})\(|"name": *"({names})\""""
+    return bool(step.text.strip()) and not re.search(written_call, step.text, re.MULTILINE)
+
+
+def _lacking(parts: set[FormatPart]) -> str | None:
+    missing = sorted(_WORDING[part.kind].format(part.name) for part in parts)
     return f"the step lacks {' and '.join(missing)}, which this speaker writes here." if missing else None
