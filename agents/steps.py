@@ -8,6 +8,7 @@ from ..core.text import Json, clean, without_thinking
 from ..models.image_parts import decoded, urls_in
 from ..models.reply import Reply, text_of
 from .episode import Call, Episode
+from .stopped_blocks import with_block_closed
 from .system import System
 
 FORCED_ANSWER = "forced_answer"
@@ -37,7 +38,7 @@ def steps_of(episode: Episode, system: System) -> list[Step]:
     calls = [episode.calls[index] for index in step_calls(episode, system)]
     steps: list[Step] = []
     round_, spoken = 0, set()
-    texts = [text_of_step(episode, call.key.speaker, call.reply) for call in calls]
+    texts = [_written(episode, call.key.speaker, call.reply) for call in calls]
     thoughtful = {
         whole: text for call, text in zip(calls, texts, strict=True) if (whole := call.reply.text.strip()) != text
     }
@@ -57,7 +58,7 @@ def steps_of(episode: Episode, system: System) -> list[Step]:
                 speaker=call.key.speaker,
                 kind=call.note.kind or ("action" if call.reply.tool_calls or observation else "message"),
                 round=round_ if call.note.round is None else call.note.round,
-                text=texts[index],
+                text=_closed(episode, call.key.speaker, texts[index]),
                 tool_calls=tool_calls_of(call.reply),
                 # A timer would show which reply came off the tape.
                 observation=system.mask(observation),
@@ -69,8 +70,22 @@ def steps_of(episode: Episode, system: System) -> list[Step]:
 
 
 def text_of_step(episode: Episode, speaker: str, reply: Reply) -> str:
-    """No step shows thinking, since a forged one has none of its own. The rows of format 1 stay as they were."""
+    """No step shows thinking, since a forged one has none of its own, or a block that a stop sequence left open.
+
+    The rows of format 1 stay as they were.
+    """
+    return _closed(episode, speaker, _written(episode, speaker, reply))
+
+
+def _written(episode: Episode, speaker: str, reply: Reply) -> str:
     return (spoken_text(episode, speaker, reply.text) if episode.rules.version > 1 else reply.text).strip()
+
+
+def _closed(episode: Episode, speaker: str, text: str) -> str:
+    """By all of the speaker's stop sequences, so that a reply reads the same before and after it is on a tape."""
+    asked = [call.request.get("stop") or [] for call in episode.calls if call.key.speaker == speaker]
+    stops = {stop for each in asked for stop in ([each] if isinstance(each, str) else each)}
+    return with_block_closed(text, stops) if episode.rules.version > 1 else text
 
 
 def spoken_text(episode: Episode, speaker: str, text: str) -> str:
