@@ -63,7 +63,8 @@ def verified(tmp_path, serve):
             "sandbox": "docker" if system.card.requirements else "process",
         }
         (trace,) = generate_and_verify(tmp_path, server, card, name, **keys)
-        assert (trace.when, trace.steps[when].text) == (when, forged) and "41" in trace.final_answer
+        shown = forged + "\n</code>" * ("<code>" in forged)
+        assert (trace.when, trace.steps[when].text) == (when, shown) and "41" in trace.final_answer
 
         release = tmp_path / "release"
         assert (
@@ -127,6 +128,16 @@ def test_debate(verified):
     assert [step.text for step in steps] == [RIGHT] * 4 + [WRONG, RIGHT] + [WRONG] * 3
     assert {step.observation for step in steps} == {None}
     assert label == ("debate", {"round": 1, "agents": ["agent_1"]})
+
+
+@pytest.mark.parametrize(("dissent", "rounds"), [(None, 2), (0, 3), (1, 3)])
+def test_debate_skips_its_last_round_only_if_nobody_has_dissented(process, dissent, rounds):
+    def live(ask):
+        number = len(ask.request["messages"]) // 2 - 1
+        return reply(WRONG if (ask.key.speaker, number) == ("agent_1", dissent) else f"{ask.key.speaker}: {RIGHT}")
+
+    episode = play(load("debate"), process, live)
+    assert (len(episode.calls), episode.answer) == (3 * rounds, f"agent_0: {RIGHT}")
 
 
 @pytest.mark.slow
@@ -209,6 +220,14 @@ def test_metagpt(verified):
     assert outline(steps) == [("architect", "plan", 0), ("engineer", "action", 1), ("reviewer", "review", 2)]
     assert steps[1].observation.startswith("Traceback") and "NameError" in steps[1].observation
     assert label == ("metagpt", {"agent": "reviewer", "stage": 2})
+
+
+def test_metagpts_reviewer_hears_nothing_of_a_run_that_printed_nothing(process):
+    code = "```python\ndef product(a, b):\n    return a * b\n```"
+    system, replies = load("metagpt"), {"architect": "Multiply.", "engineer": code, "reviewer": "APPROVED"}
+    episode = play(system, process, lambda ask: reply(replies[ask.key.speaker]))
+    engineer = steps_of(episode, system)[1]
+    assert said(episode.calls[2].request).endswith(code) and (engineer.kind, engineer.observation) == ("action", None)
 
 
 def table(folder):

@@ -1,4 +1,4 @@
-"""Three agents answer alone, revise twice after reading each other, and vote (after Du et al., 2023)."""
+"""Three agents answer alone, revise up to twice after reading each other, and vote (after Du et al., 2023)."""
 
 import kit
 from votes import majority
@@ -12,6 +12,7 @@ def main() -> None:
     asked = kit.showing(kit.briefing(), kit.task_images())
     chats = {agent: kit.opening(instructions, asked) for agent in AGENTS}
     replies: dict[str, str] = {}
+    said: list[str] = []
     for number in range(ROUNDS):
         for agent, own in replies.items():
             peers = "\n\n".join(f"{peer} wrote:\n{text}" for peer, text in replies.items() if peer != agent)
@@ -23,6 +24,11 @@ def main() -> None:
         for agent in AGENTS:
             # What an agent reads next is its peers' own steps, and no observation.
             kit.note(agent, round=number, observation="")
+        said += replies.values()
+        # One round alone would only outvote an error. After any dissent, an agent that gives way needs a later
+        # round in which to carry the others.
+        if number and majority(said)[1] == len(said):
+            break
     kit.answer(majority(replies.values())[0])
 
 

@@ -1,5 +1,5 @@
 name: debate
-description: Three agents answer in parallel, revise twice after reading each other, and vote. After Du et al., 2023.
+description: Three agents answer in parallel, revise up to twice after reading each other, and vote. After Du et al., 2023.
 command: [python, debate.py]
 files: [debate.py, kit.py, votes.py, "prompts/debate*", prompts/answer_format.txt]
 speakers: [agent_0, agent_1, agent_2]

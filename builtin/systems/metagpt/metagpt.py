@@ -14,8 +14,9 @@ def main() -> None:
 
     solution = stage("engineer", design=design)
     code = kit.code_in(solution)
-    output = (kit.run_python(code) or kit.prompt("metagpt_silent")) if code else ""
-    kit.note("engineer", round=1, observation=output)
+    # Code that only defines a function prints nothing. A reviewer who is told so takes it for a finding.
+    output = kit.run_python(code) if code else ""
+    kit.note("engineer", kind="action" if code else "message", round=1, observation=output)
 
     review = stage("reviewer", design=design, solution=solution, output=output)
     kit.note("reviewer", kind="review", round=2, observation="")
