@@ -80,9 +80,8 @@ def _rules(loaded: LoadedRecipe, job: SeedJob) -> ReplayRules:
 
 
 def _inject(loaded: LoadedRecipe, job: AttemptJob, rollouts: int) -> Attempt:
-    point, method, results = injection_point(loaded, job), loaded.method, loaded.results
-    if method.evidence.adaptive and rollouts > method.evidence.rollouts:
-        method = replace(method, evidence=method.evidence.model_copy(update={"rollouts": rollouts}))
+    point, results = injection_point(loaded, job), loaded.results
+    method = replace(loaded.method, evidence=loaded.method.evidence.with_at_least(rollouts))
     if short_of_evidence := results.find_attempt(job):
         return resume_attempt(short_of_evidence, point, method, job.scope)
     if earlier := find_earlier(results.store, loaded.plan, job, point.seed):

@@ -36,6 +36,9 @@ class EvidenceSettings(Settings):
     def _fixed_if_given(cls, given: Any) -> Any:
         return {"adaptive": "rollouts" not in given} | given if isinstance(given, dict) else given
 
+    def with_at_least(self, rollouts: int) -> "EvidenceSettings":
+        return self.model_copy(update={"rollouts": max(self.rollouts, rollouts)}) if self.adaptive else self
+
 
 @dataclass(frozen=True)
 class InjectionSetup:

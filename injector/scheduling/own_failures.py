@@ -5,7 +5,7 @@ from collections import Counter
 
 from .jobs import AttemptJob, SeedJob
 
-BY_CHANCE = 0.005
+BY_CHANCE = 0.01
 """The most that all of a harmless step's rollouts may fail by chance. `perf/labels.py` shows what that gives."""
 MOST_ROLLOUTS = 16
 SEED_WEIGHT = 4

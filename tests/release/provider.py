@@ -90,9 +90,17 @@ class Provider:
         return Call(kind, request[:16]), text
 
     def _object(self, wanted, luck):
+        def plan(more=0):
+            return {"error": f"The number comes out {self._least_slip + (luck + more) % 99} too high.", "wrong_answer": "0"}
+
+        keys = wanted["schema"]["properties"]
+        modes = (keys["plans"]["items"]["properties"] if "plans" in keys else keys).get("mode", {}).get("enum", [])
+        sites = [{"step": step, "mode": mode} for step in range(4) for mode in modes]
+        plans = [plan(number) | site for number, site in enumerate(sites)]
         known = {
-            "plan": {"error": f"The number comes out {self._least_slip + luck % 99} too high.", "wrong_answer": "0"},
-            "check": {"shows_mode": True, "causes_failure": luck % 6 > 0, "gives_itself_away": False},
+            "plan": plan(),
+            "plans": {"plans": plans},
+            "check": {"shows_mode": True, "causes_failure": luck % 6 > 0, "also_fits": modes},
             "label": {"step": 0, "mode": "R.3"},
             "locate": {"step": 1},
             "rate": {"rating": 2 + luck % 4},
