@@ -95,7 +95,7 @@ class Attempt(Record):
     search: SearchFindings | None = None
     """None if the error was injected."""
     job: AttemptJob | None = None
-    """What was to be injected, if it was. None in format 3 and before, where `step` and `mode` say so."""
+    """What was to be injected, if it was. None in format 4 and before, where `step` and `mode` say so."""
     step: int | None
     position: int | None
     mode: str | None
@@ -122,7 +122,7 @@ class Attempt(Record):
     seconds: float = 0
     calls: int = 0
     dollars: float = 0
-    """As far as prices are known. Like `calls`, it is 0 in format 3 and before."""
+    """As far as prices are known. Like `calls`, it is 0 in format 4 and before."""
 
     @property
     def origin(self) -> Literal["injected", "natural"]:

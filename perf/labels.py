@@ -3,8 +3,8 @@
     python perf/labels.py [traces]
 
 The agent takes five steps, and slips for good as often as its task's pass rate has it. 20% of injections stick, decided
-once for each. There is no checker. A label is wrong if its injection did not stick, so that the run failed by a later slip. The scheduler and
-the evidence chain are the real ones; the sandbox and the models are simulated.
+once for each. There is no checker. A label is wrong if its injection did not stick, so that the run failed by a
+later slip. The scheduler and the evidence chain are the real ones; the sandbox and the models are simulated.
 """
 
 import random

@@ -53,9 +53,9 @@ def forge_by_instruction(
     name = "instruction_0_1" if point.is_old and "instruction" not in point.templates.own else "instruction"
     fill = partial(point.templates.fill, name, effect=point.mode.effect, last=point.t == len(point.steps) - 1)
     why = for_the_agent(point, rejection.reason) if rejection and not replan else None
-    instruction = fill(error=for_the_agent(point, plan.error), refusal=why, draft=_draft(point))
+    instruction = fill(error=for_the_agent(point, plan.error), refusal=why, draft=(draft := _draft(point)))
     reply = write_step(point, instruction, scope.within("write", candidate, purpose="forge"))
-    return ForgedReply(reply, plan.error, plan.wrong_answer, told=fill(error="", refusal=None, draft=None))
+    return ForgedReply(reply, plan.error, plan.wrong_answer, told=fill(error="", refusal=None, draft=draft and "..."))
 
 
 def _draft(point: InjectionPoint) -> str | None:

@@ -11,13 +11,14 @@ from ...core.records import Record
 from ...models.reply import NoReply, json_format, object_of
 from ..fork_point import ForkPoint
 from ..method import InjectionSetup
-from ..outcomes import OUTCOMES, Dropped
+from ..outcomes import KEPT, OUTCOMES, RECOVERED, Dropped
 from ..prompt_fitting import TooLong
 from ..prompt_images import whole_run_content
 from ..scheduling.jobs import Plan, ScoutJob
 from .by_instruction import ErrorPlan, refuse_bad_plan
 
 PLANS_ASKED = 3
+_RESULTS = {**OUTCOMES, None: "not run yet", KEPT: "it worked", RECOVERED: "it was caught or did no harm"}
 
 
 class Scouting(Record):
@@ -83,9 +84,10 @@ def _taken(given: Any, start: ForkPoint, job: ScoutJob, method: InjectionSetup) 
 
 def _ask(last: ForkPoint, job: ScoutJob, natural: Sequence[OwnError], method: InjectionSetup) -> list[Any]:
     wanted = [SimpleNamespace(**dict(each) | {"mode": method.taxonomy.find(each.mode)}) for each in job.wanted]
-    tried = [
-        SimpleNamespace(**dict(plan), result=OUTCOMES.get(outcome or "", "not run yet")) for plan, outcome in job.tried
-    ]
+    tried, elsewhere = (
+        [SimpleNamespace(**dict(plan), result=_RESULTS[outcome]) for plan, outcome in ended]
+        for ended in (job.tried, job.elsewhere)
+    )
 
     def write(run: str, limit: int) -> str:
         return last.templates.fill(
@@ -97,6 +99,7 @@ def _ask(last: ForkPoint, job: ScoutJob, natural: Sequence[OwnError], method: In
             run=run,
             natural=natural,
             tried=tried,
+            elsewhere=elsewhere,
             wanted=wanted,
             most=PLANS_ASKED,
         )

@@ -85,6 +85,8 @@ class ScoutJob(_Job):
     wanted: tuple[WantedMode, ...]
     tried: tuple[tuple[Plan, str | None], ...]
     """The earlier plans for this seed, each with its outcome if it has one."""
+    elsewhere: tuple[tuple[Plan, str], ...]
+    """The latest that have ended on other seeds of this source: a few that were kept, and a few that were not."""
     natural: tuple[SearchJob, ...]
     """Searches that gave natural traces of this source."""
 

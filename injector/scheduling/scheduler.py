@@ -13,6 +13,7 @@ from ..outcomes import KEPT, RECOVERED
 from .failure_pool import FailurePool, ProposedSearch
 from .goal import Goal
 from .jobs import NATURAL, AttemptJob, ForkJob, Job, Plan, ScoutJob, SearchJob, SeedJob
+from .lessons import Lessons
 from .own_failures import OwnFailures
 from .seed_pool import ProposedAttempt, SeedPool
 from .seed_state import SeedState
@@ -65,7 +66,7 @@ class Scheduler:
         self.own_failures = {name: OwnFailures() for name in goal.sources}
         self._unfinished_scoutings: dict[tuple[str, int], ScoutJob] = {}
         self._unfinished: defaultdict[Group, deque[ForkJob]] = defaultdict(deque)
-        self._natural: defaultdict[str, list[SearchJob]] = defaultdict(list)
+        self._lessons = {name: Lessons() for name in goal.sources}
         self._plain_attempts: defaultdict[str, list[int]] = defaultdict(list)
         self._last_recovery: defaultdict[str, int] = defaultdict(lambda: -1)
         self._next_number = max(self.numbers.values(), default=-1) + 1
@@ -95,6 +96,7 @@ class Scheduler:
         pool, number, source = self._pool(job.seed), self.numbers[job], job.seed.source
         if site := pool.site(job):
             pool.learn(job, outcome)
+            self._lessons[source].add_plan(number, job, outcome)
             asked, found = cell_of(job.seed, site), cell_of(job.seed, site._replace(mode=mode or job.mode))
             for cell in {asked, found}:
                 self.counts.charge(cell, cost)
@@ -112,7 +114,7 @@ class Scheduler:
         self.failures[job.seed.source].learn(job, outcome, terminal=terminal, repaired=repaired)
         if outcome == KEPT and self.goal.natural:
             self.counts.keep(job, self.numbers[job], _natural_cell(job), terminal=terminal)
-            bisect.insort(self._natural[job.seed.source], job, key=self.numbers.__getitem__)
+            self._lessons[job.seed.source].add_natural(self.numbers[job], job)
 
     def resume(self, job: Job) -> None:
         """A job that was launched and has no result goes before new ones, since its calls may be paid for."""
@@ -224,7 +226,7 @@ class Scheduler:
         fullness = {site: self.counts.filled[seed.job.source, site.position] for site in short}
         least = min(fullness.values(), default=0)
         needed = {site for site, count in fullness.items() if count <= least + 1}
-        return seed.scouting_for(wanted, needed, self._natural[seed.job.source])
+        return seed.scouting_for(wanted, needed, self._lessons[seed.job.source])
 
     def _has_no_more_than_its_share(self, cell: Cell) -> bool:
         by_position = [self.counts.filled[cell.group.source, position] for position in range(1, 6)]

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from ..outcomes import BARS_THE_SEED, BARS_THE_STEP, DUPLICATE, KEPT, NO_SLIP
-from .jobs import AttemptJob, Plan, ScoutJob, SearchJob, SeedJob, WantedMode
+from .jobs import AttemptJob, Plan, ScoutJob, SeedJob, WantedMode
+from .lessons import Lessons
 from .terms import Site
 
 TRIES_PER_SITE = 3
 """Before a new seed is bought. Another try is cheaper, but a site that has given nothing so often is a poor bet."""
-NATURAL_EXAMPLES = 3
 
 Rank = Literal["preferred", "last_resort", "scout", "scout_again"]
 
@@ -97,7 +97,7 @@ class SeedState:
         spent = len(self.scoutings) >= self._limit
         return [] if spent else [site for at, site in self.sites.items() if at not in declined | self.ruled_out]
 
-    def scouting_for(self, wanted: Sequence[Site], needed: Collection[Site], natural: Sequence[SearchJob]) -> ScoutJob:
+    def scouting_for(self, wanted: Sequence[Site], needed: Collection[Site], lessons: Lessons) -> ScoutJob:
         by_mode: defaultdict[str, list[Site]] = defaultdict(list)
         for site in sorted(wanted):
             by_mode[site.mode].append(site)
@@ -116,7 +116,8 @@ class SeedState:
             round=len(self.scoutings),
             wanted=tuple(modes),
             tried=tuple(ended),
-            natural=tuple(natural[:NATURAL_EXAMPLES]),
+            elsewhere=lessons.plans(but_for=self.job),
+            natural=lessons.natural(),
         )
 
     def take(self, job: AttemptJob) -> None:

@@ -91,7 +91,10 @@ class Provider:
 
     def _object(self, wanted, luck):
         def plan(more=0):
-            return {"error": f"The number comes out {self._least_slip + (luck + more) % 99} too high.", "wrong_answer": "0"}
+            return {
+                "error": f"The number comes out {self._least_slip + (luck + more) % 99} too high.",
+                "wrong_answer": "0",
+            }
 
         keys = wanted["schema"]["properties"]
         modes = (keys["plans"]["items"]["properties"] if "plans" in keys else keys).get("mode", {}).get("enum", [])
