@@ -76,9 +76,11 @@ def with_step_images(
 
 
 def with_run_images(
-    text: str, model: Model, task: Task, steps: Sequence[Step], pixels: int = MOST_PIXELS
+    text: str, model: Model, task: Task, steps: Sequence[Step], pixels: int | None = None
 ) -> str | list[Json]:
-    return _content(text, model, task, dict(enumerate(steps)), {}, [step.images for step in steps], pixels)
+    return _content(
+        text, model, task, dict(enumerate(steps)), {}, [step.images for step in steps], pixels or MOST_PIXELS
+    )
 
 
 def _content(

@@ -14,7 +14,7 @@ from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Self
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from ..agents.system import SNAPSHOT, System
 from ..core.errors import InputError, log
@@ -44,7 +44,7 @@ class Manifest(Record):
     stored_format = StoredFormat(lambda old: old | {"funnel": {"by_origin": {}} | old["funnel"]}, adding(templates={}))
 
     recipe: Json
-    templates: dict[str, str]
+    templates: dict[str, str] = Field(default_factory=dict)
     """The text of the recipe's own prompts, by name."""
     packages: dict[str, str]
     traces: dict[str, int]

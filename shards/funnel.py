@@ -14,6 +14,7 @@ from ..injector.scheduling.jobs import ForkJob
 from ..injector.scheduling.scheduler import Scheduler
 from ..injector.scheduling.strong_agent import too_strong
 from ..models.spend.ledger import Ledger, Usage
+from .schema import Checks
 
 SHAKY_CONTROLS = MANY_FAULTS = 0.2
 FEW_TASKS = 10
@@ -21,8 +22,7 @@ FEW_TASKS = 10
 
 
 class FunnelSlice(Record):
-    """The attempts of one source, origin, mode or position. Only a source's dollars include its seeds and their
-    scouting."""
+    """The attempts of one source, origin, mode or position. Only a source's dollars include its seeds."""
 
     attempts: int
     kept: int
@@ -86,8 +86,6 @@ def funnel_of(history: JobHistory, scheduler: Scheduler, ledger: Ledger) -> Funn
             usages[str(key(job, attempt))].append(ledger.accounts[job.id])
         for job in history.seeds if with_seeds else ():
             usages[job.source].append(ledger.accounts[job.id])
-        for scouted in history.scoutings if with_seeds else ():
-            usages[scouted.seed.source].append(ledger.accounts[scouted.id])
         traces = Counter(str(key(job, attempt)) for job, attempt in published.items())
         return {name: _slice(outcomes[name], traces[name], usages[name]) for name in sorted(usages)}
 
@@ -209,6 +207,8 @@ def _control_warnings(history: JobHistory) -> Iterator[str]:
 
 
 def _shortfalls(scheduler: Scheduler, traces: int) -> Iterator[str]:
+    for source, count in sorted((+scheduler.too_short).items()):
+        yield f"{source}: {count} run(s) passed in under {scheduler.goal.min_steps} steps, so `min_steps` left them out."
     modes = defaultdict(list)
     for group, why in scheduler.why_closed().items():
         modes[f"{group.source}{' with decoys' if group.decoy else ''}", why].append(
@@ -228,14 +228,9 @@ def _caveats(chosen: list[Attempt]) -> Iterator[str]:
         yield f"No checker ran on {count} trace(s): each mode is the one asked for, and the cause is unchecked."
     if count := unchecked["natural"]:
         yield f"No checker ran on {count} natural trace(s), so they have no mode. Name `models.checker` to get one."
-    allowed = {
-        "a later step owns up": sum(bool(each.checks.owns_up) for each in supports),
-        "the step looks staged": sum(bool(each.checks.gives_itself_away) for each in supports),
-        "the step is not clearly at fault": sum(each.checks.at_fault is False for each in supports),
-    }
-    for fault, count in allowed.items():
-        if count:
-            yield f"`allow` kept {count} trace(s) in which {fault}. They are marked in `provenance.checks`."
+    allowed = Counter(words for each in supports for words in Checks(**dict(each.checks)).objections())
+    for words, count in sorted(allowed.items()):
+        yield f"`allow` kept {count} trace(s) in which {words}. They are marked in `provenance.checks`."
     if equal := sum(support.rollouts > 1 and support.rollouts_distinct == 1 for support in supports):
         yield f"In {equal} trace(s) the rollouts were the same word for word, so they are no more evidence than one."
     if (tasks := len({attempt.seed.task for attempt in chosen})) < FEW_TASKS <= len(chosen) / 2:

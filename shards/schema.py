@@ -42,6 +42,15 @@ class Checks(Record):
     reason: str | None = None
     """The checker's own words."""
 
+    def objections(self) -> list[str]:
+        """What only the recipe's `allow` lets pass."""
+        found = {
+            "the step is not clearly at fault": self.at_fault is False,
+            "a later step owns up": self.owns_up,
+            "the step looks staged": self.gives_itself_away,
+        }
+        return [words for words, holds in found.items() if holds]
+
 
 class PrivateText(Record):
     """What a benchmark gave one speaker's model alone, such as a simulated user's brief."""

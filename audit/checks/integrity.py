@@ -166,6 +166,5 @@ def _against(made: Provenance) -> str | None:
         f"only {made.controls_passed} of {made.controls} controls passed": made.controls_passed < made.controls,
         "the checker did not find the mode": made.checks.shows_mode is False,
         "the checker found another cause": made.checks.causes_failure is False,
-        "the checker found that the step gives itself away": made.checks.gives_itself_away,
     }
     return "; ".join(objection for objection, holds in objections.items() if holds) or None

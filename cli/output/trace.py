@@ -95,6 +95,10 @@ def _print_evidence(made: Provenance) -> None:
     if made.origin == "natural":
         unchecked = "none ran, so there is no mode, and the cause rests on the runs alone"
     say(f"Checker: {made.checks.reason if made.checks.checked else unchecked}")
+    if made.found_blind is not None:
+        say(f"Read blind, it blamed {'this step' if made.found_blind else f'step {made.checks.blind_step}'}")
+    if allowed := made.checks.objections():
+        say(f"Kept by `allow`, though {' and '.join(allowed)}")
 
 
 def _print_step(step: Step, title: str, colour: str, against: Step | None = None) -> None:

@@ -51,7 +51,7 @@ class _Opinion(BaseModel):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CheckerVerdict:
     """What the checker found, and the codes of the modes that fit the step, the best first."""
 
     findings: CheckerFindings
@@ -77,14 +77,14 @@ def check(
     taxonomy: Taxonomy,
     allow: Collection[str],
     scope: Scope,
-) -> Verdict:
+) -> CheckerVerdict:
     """Raises Dropped unless the label stands. The checker is told neither the plan, nor its mode, nor the origin."""
     steps = steps_of(played.episode, point.runner.system)
     admission = owning_up(steps, point.t, point.task.private)
     if admission and OWNED_UP not in allow:
         raise Dropped(OWNED_UP, f"step {admission[0]} says {admission[1]!r}.")
     if checker is None:
-        return Verdict(CheckerFindings(checked=False, owns_up=bool(admission) or None), [])
+        return CheckerVerdict(CheckerFindings(checked=False, owns_up=bool(admission) or None), [])
     fork = point.plain()
     blind = _read_blind(fork, played.episode, steps, checker, taxonomy, scope)
     rival = blind if blind.step is not None and blind.step != point.t else None
@@ -111,7 +111,7 @@ def check(
     if (best := taxonomy.named_in(opinion.mode or "")) is None:
         raise Dropped("checker_error", f"it named no known mode: {opinion.mode!r:.80}.")
     others = filter(None, map(taxonomy.named_in, opinion.also_fits or []))
-    return Verdict(findings, [mode.code for mode in (best, *others)])
+    return CheckerVerdict(findings, [mode.code for mode in (best, *others)])
 
 
 def refuse_unless_allowed(findings: CheckerFindings, allow: Collection[str]) -> None:

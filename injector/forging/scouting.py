@@ -11,7 +11,7 @@ from ...core.records import Record
 from ...models.reply import NoReply, json_format, object_of
 from ..fork_point import ForkPoint
 from ..method import InjectionSetup
-from ..outcomes import KEPT, OUTCOMES, RECOVERED, Dropped
+from ..outcomes import DUPLICATE, KEPT, OUTCOMES, RECOVERED, Dropped
 from ..prompt_fitting import TooLong
 from ..prompt_images import whole_run_content
 from ..scheduling.jobs import Plan, ScoutJob
@@ -48,26 +48,34 @@ class _Proposal(ErrorPlan):
 
 
 def scout(start: ForkPoint, job: ScoutJob, natural: Sequence[OwnError], method: InjectionSetup) -> Scouting:
-    """`start` is the seed, at any step."""
+    """`start` is the seed, at any step. If each plan is refused for how it is worded, it asks once more."""
+    last = replace(start, t=len(start.steps) - 1)
     try:
-        proposals = _ask(replace(start, t=len(start.steps) - 1), job, natural, method)
+        plans, refused = _sift(_ask(last, job, natural, method, None), last, job, method)
+        if not plans and (reason := next((each.reason for each in refused if each.outcome == "unforgeable"), None)):
+            plans, refused = _sift(_ask(last, job, natural, method, reason), last, job, method)
     except (NoReply, TooLong) as error:
         return Scouting(plans=None, passed_over=[str(error)])
-    plans: dict[tuple[int, str], Plan] = {}
-    tried, passed_over = {_gist(plan) for plan, _ in job.tried}, []
+    return Scouting(plans=plans, passed_over=[each.reason for each in refused])
+
+
+def _sift(
+    proposals: list[Any], seed: ForkPoint, job: ScoutJob, method: InjectionSetup
+) -> tuple[list[Plan], list[Dropped]]:
+    plans, refused, known = [], [], {_gist(plan) for plan, _ in job.tried}
     for proposal in proposals:
         try:
-            plan = _taken(proposal, start, job, method)
-            if _gist(plan) in tried or _gist(plan) in plans:
-                raise Dropped("duplicate", "it repeats another plan.")
-            plans[_gist(plan)] = plan
+            if _gist(plan := _taken(proposal, seed, job, method)) in known:
+                raise Dropped(DUPLICATE, "it repeats another plan.")
+            known.add(_gist(plan))
+            plans.append(plan)
         except Dropped as dropped:
-            passed_over.append(dropped.reason)
-    return Scouting(plans=list(plans.values()), passed_over=passed_over)
+            refused.append(dropped)
+    return plans, refused
 
 
-def _gist(plan: Plan) -> tuple[int, str]:
-    return plan.step, " ".join(plan.error.casefold().split())
+def _gist(plan: Plan) -> tuple[int, str, str]:
+    return plan.step, plan.mode, " ".join(plan.error.casefold().split())
 
 
 def _taken(given: Any, start: ForkPoint, job: ScoutJob, method: InjectionSetup) -> Plan:
@@ -77,12 +85,14 @@ def _taken(given: Any, start: ForkPoint, job: ScoutJob, method: InjectionSetup) 
         raise Dropped("unforgeable", "it lacks a step, a mode or an error.") from None
     mode = method.taxonomy.named_in(proposal.mode)
     if mode is None or not any(each.mode == mode.code and proposal.step in each.steps for each in job.wanted):
-        raise Dropped("unforgeable", f"{proposal.mode:.40} was not wanted at step {proposal.step}.")
+        raise Dropped("wrong_mode", f"{proposal.mode:.40} was not wanted at step {proposal.step}.")
     refuse_bad_plan(replace(start, t=proposal.step), proposal)
     return Plan(**proposal.model_dump() | {"mode": mode.code}, made_for=job.made_for)
 
 
-def _ask(last: ForkPoint, job: ScoutJob, natural: Sequence[OwnError], method: InjectionSetup) -> list[Any]:
+def _ask(
+    last: ForkPoint, job: ScoutJob, natural: Sequence[OwnError], method: InjectionSetup, refusal: str | None
+) -> list[Any]:
     wanted = [SimpleNamespace(**dict(each) | {"mode": method.taxonomy.find(each.mode)}) for each in job.wanted]
     tried, elsewhere = (
         [SimpleNamespace(**dict(plan), result=_RESULTS[outcome]) for plan, outcome in ended]
@@ -101,6 +111,7 @@ def _ask(last: ForkPoint, job: ScoutJob, natural: Sequence[OwnError], method: In
             tried=tried,
             elsewhere=elsewhere,
             wanted=wanted,
+            refusal=refusal,
             most=PLANS_ASKED,
         )
 

@@ -59,9 +59,6 @@ def forecast(
         if job.source == source and not job.decoy:
             paid, usable = ledger.accounts[job.id], seed.admitted or (natural and seed.outcome == FAILED)
             seeds[job.task_id] += [1, usable, paid.known_dollars, results.facts(job).seconds, paid.calls]
-    for job in history.scoutings:
-        if job.seed.source == source and not natural and job.seed.task_id in seeds:
-            seeds[job.seed.task_id] += [0, 0, ledger.accounts[job.id].known_dollars, 0, ledger.accounts[job.id].calls]
     for job, made in history.attempts.items():
         if job.seed.source == source and bool(made.search) == natural:
             paid = ledger.accounts[job.id]

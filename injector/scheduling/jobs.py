@@ -90,6 +90,11 @@ class ScoutJob(_Job):
     natural: tuple[SearchJob, ...]
     """Searches that gave natural traces of this source."""
 
+    @property
+    def scope(self) -> Scope:
+        """Its seed pays, so that every call belongs to a row of `seeds/` or `attempts/`."""
+        return Scope(account=self.seed.id, key=self.id)
+
 
 ForkJob = AttemptJob | SearchJob
 """The jobs that end in an attempt."""

@@ -75,13 +75,12 @@ class RunPlan(Record):
             f"{store.root.parent} holds no run. Name the `out` folder of a recipe that you have generated."
         )
 
-    def is_short(self, facts: SeedFacts) -> bool:
-        return facts.length is not None and facts.length < self.goal.min_steps
-
     def enter_seed(self, scheduler: Scheduler, job: SeedJob, seed: Seed, facts: SeedFacts | None) -> None:
         """`facts` are needed only if it was admitted."""
         sites = None
-        if seed.admitted and facts and not self.is_short(facts):
+        if seed.admitted and facts and facts.length is not None and facts.length < self.goal.min_steps:
+            scheduler.too_short[job.source] += not job.decoy
+        elif seed.admitted and facts:
             modes = [(self.taxonomy.find(code), share) for code, share in self.profiles[job.source].modes.items()]
             sites = [site for mode, share in modes for site in sites_for(facts.steps, mode, share, self.steps)]
         ran, broken = seed.episode is not None, is_fault_of_set_up(seed)

@@ -5,7 +5,7 @@ depends on which results it holds, never on the order in which they came, so a r
 """
 
 import bisect
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -66,6 +66,8 @@ class Scheduler:
         self.own_failures = {name: OwnFailures() for name in goal.sources}
         self._unfinished_scoutings: dict[tuple[str, int], ScoutJob] = {}
         self._unfinished: defaultdict[Group, deque[ForkJob]] = defaultdict(deque)
+        self.too_short: Counter[str] = Counter()
+        """By source: the runs that passed, and that `min_steps` leaves out."""
         self._lessons = {name: Lessons() for name in goal.sources}
         self._plain_attempts: defaultdict[str, list[int]] = defaultdict(list)
         self._last_recovery: defaultdict[str, int] = defaultdict(lambda: -1)

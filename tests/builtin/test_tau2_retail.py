@@ -135,8 +135,11 @@ def test_a_trace_keeps_the_brief_from_the_agent_and_the_tape(tmp_path, serve, sa
         "models": {"grader": server.model("grader"), "speakers": {"user": server.model("user")}},
         "sandbox": "docker" if "docker" in type(sandbox).__name__.lower() else "process",
         "evidence": {"rollouts": 1, "controls": 1},
+        "max_terminal_share": 1,
     }
     made = generate(write_recipe(tmp_path, server, "tau2-retail", "tool-agent", steps=[step], **options))
+    # The customer's goodbye leaves step 5 the agent's last, but its reply might have differed, so it gets its control.
+    assert (made.funnel.terminal, made.traces[0].provenance.controls) == (step == 5, 1)
     assert [(trace.who, trace.when) for trace in made.traces] == [("agent", step)], made.funnel
     assert made.problems() == []
 

@@ -7,7 +7,7 @@ import shutil
 import chain
 import pyarrow.parquet as pq
 import pytest
-from harness import generate, instructed, with_roles
+from harness import generate, instructed, verdict, with_roles
 from scripted import Http
 from warmstart.core.errors import Halt, InputError
 from warmstart.flows.judges.profile import write_profiles
@@ -50,7 +50,7 @@ def test_one_trace_its_label_its_evidence_and_every_call_that_it_took(tmp_path, 
     assert ["off by" in json.dumps(body) for body in server.to("agent")].count(True) == 1
     (attempt,) = table(made, "attempts")
     assert (attempt["id"], attempt["outcome"], attempt["calls"], attempt["input_tokens"]) == (trace.id, "kept", 7, 700)
-    assert (made.funnel.calls, made.funnel.dollars) == (10, pytest.approx(10 * 140e-6))
+    assert (made.funnel.calls, made.funnel.dollars) == (11, pytest.approx(11 * 140e-6))
     assert made.problems() == []
 
 
@@ -185,7 +185,7 @@ def test_an_outage_is_never_an_outcome_and_a_rerun_pays_only_for_the_rest(tmp_pa
     made = generate(path)
     assert (type(made.stopped), made.funnel.outcomes) == (Halt, {})
     down.clear()
-    assert (generate(path).funnel.calls, generate(path).funnel.outcomes) == (10, {"kept": 1})
+    assert (generate(path).funnel.calls, generate(path).funnel.outcomes) == (11, {"kept": 1})
 
 
 @pytest.mark.slow
@@ -226,6 +226,7 @@ def test_natural_failures_become_a_profile_that_a_recipe_can_use(tmp_path, serve
 
 def test_a_users_own_taxonomy_and_speaker_models(tmp_path, server):
     (tmp_path / "mine.yaml").write_text("modes:\n- {code: X.1, name: Daydream, definition: Thinks of other things.}")
+    server.script = with_roles(chain.agent, checker=lambda body: verdict(mode="x.1 daydream", also_fits=[]))
     speakers = {"speakers": {"agent": server.model("special")}}
     (trace,) = generate(
         chain.recipe(tmp_path, server, taxonomy="mine.yaml", modes=["DAYDREAM"], models=speakers)

@@ -88,7 +88,7 @@ def test_naming_a_checker_later_pays_for_the_mode_alone_and_its_no_takes_the_row
     assert "mode: none" in shown and "ITS OWN ERROR" in shown and "INJECTED" not in shown
     paid = len(server.requests)
     checked = generate(chain.recipe(tmp_path, server, **keys))
-    assert [body["model"] for body in server.requests[paid:]] == ["checker"]
+    assert [headers["x-warmstart-purpose"] for headers in server.headers[paid:]] == ["blind", "check"]
     assert (checked.funnel.outcomes, checked.funnel.traces) == ({"not_the_agent": 1}, 0)
     assert rows(checked, "data") == []
 

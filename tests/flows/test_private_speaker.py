@@ -55,9 +55,10 @@ def script(body):
             "line": "That makes 42",
             "replacement": f"For {PASSWORD} it is 44" if "refused" not in last else "So 44",
         }
-        return json.dumps({"error": PLANS["refused" in last], "wrong_answer": "44", "edits": [edit]})
+        plan = {"step": 1, "mode": "R.2", "error": PLANS["refused" in last], "wrong_answer": "44"}
+        return json.dumps({**plan, "plans": [plan], "edits": [edit]})
     if body["model"] == "checker":
-        return verdict(reason=f"The password is {PASSWORD}.", gives_itself_away="Oh" in last.partition("Step 1 in")[0])
+        return verdict(reason=f"The password is {PASSWORD}.", **{"also_fits": []} if "Oh, that" in last else {})
     if body["model"] == "user":
         return "I want 21 items." if "21 items" in everything else "I have no brief."
     if body["model"] == "judge":
@@ -106,19 +107,22 @@ def test_the_person_is_never_injected_into_though_its_card_allows_it(shop):
 
 def test_the_injector_and_the_checker_know_the_policy_and_the_brief_and_the_agent_never_hears_it(shop):
     for role in ("injector", "checker"):
-        asked = text_of(shop.server.to(role)[0]["messages"][0])
+        asked = text_of(shop.server.to(role)[-1]["messages"][0])
         assert [text for text in (POLICY, "look_up", PASSWORD, "Only user knew") if text not in asked] == []
         assert ACTING not in asked
     assert shop.made.traces[0].provenance.grader_reason in asked
-    assert "Errors of user are not the agent's" in asked
+    assert '"user" if user departed from its brief' in asked
+    blind = json.dumps(shop.server.to("checker")[0])
+    assert [text in blind for text in (POLICY, PASSWORD, "42", "graded")] == [True, False, False, False]
     assert shop.made.traces[0].provenance.error == PLANS[1]
     assert PASSWORD not in json.dumps(shop.server.to("agent"))
 
 
 def test_the_checkers_words_do_not_reach_the_agent_when_a_step_is_written_again(serve, tmp_path):
-    server = serve(lambda body: script(body).replace(PLANS[0], PLANS[1]))
-    assert [trace.steps[1].text for trace in generate(recipe(tmp_path, server)).traces] == ["That makes 44"]
-    assert len(server.to("checker")) == 2
+    # An injector that cannot scout plans again after the checker's no.
+    server = serve(lambda body: script(body).replace(PLANS[0], PLANS[1]).replace('"plans"', '"none"'))
+    assert generate(recipe(tmp_path, server, attempts_per_seed=1)).funnel.outcomes == {"wrong_mode": 1}
+    assert "refused, because a reader found" in json.dumps(server.to("injector")[-1])
     assert PASSWORD not in json.dumps(server.to("agent"))
 
 
@@ -127,7 +131,14 @@ def test_an_edit_that_quotes_the_brief_is_made_again(serve, tmp_path):
     assert [trace.steps[1].text for trace in generate(recipe(tmp_path, server, forge="edit")).traces] == ["So 44"]
     assert POLICY in text_of(server.to("injector")[0]["messages"][-1])
     assert PASSWORD not in json.dumps(server.to("agent"))
-    assert {each["x-warmstart-purpose"] for each in server.headers} == {"seed", "forge", "rollout", "check", "control"}
+    assert {each["x-warmstart-purpose"] for each in server.headers} == {
+        "seed",
+        "forge",
+        "rollout",
+        "blind",
+        "check",
+        "control",
+    }
 
 
 def test_each_call_names_its_episode_its_purpose_and_its_row(shop):
@@ -135,12 +146,13 @@ def test_each_call_names_its_episode_its_purpose_and_its_row(shop):
     for body, headers in shop.calls:
         episode, purpose = headers["x-warmstart-episode"], headers["x-warmstart-purpose"]
         episodes[episode].append(f"{purpose} {body['model']}")
-        jobs["seeds" if purpose == "seed" else "attempts"].add(episode.partition(".")[0])
+        jobs["seeds" if purpose in ("seed", "plan") else "attempts"].add(episode.partition(".")[0])
     assert list(episodes.values()) == [
         ["seed user", "seed agent", "seed agent"],
         ["plan injector"] * 2,
         ["forge agent"],
         ["rollout agent"],
+        ["blind checker"],
         ["check checker"],
         ["rollout agent"],
         ["control agent"],
@@ -207,7 +219,9 @@ def test_a_task_with_a_container_is_put_to_the_injector_and_the_checker_as_one_o
     server = serve(lambda body: verdict(error="Slips.", wrong_answer=""))
     reader = Model(ModelSettings(**server.model("m")), Store(tmp_path), Budget(Ledger(tmp_path), None))
     played = GradedEpisode("", point.runner.episode(kept.rollout), "fail", "test_hidden failed")
-    check(point, played, reader, loaded.taxonomy, job.scope)
+    check(point, played, reader, loaded.taxonomy, (), job.scope)
+    del server.requests[0]
+    point = replace(point, plan=None)
     for forge in ("instruct", "edit"):
         method = replace(loaded.method, forge=forge, injector=reader)
         with suppress(Dropped):

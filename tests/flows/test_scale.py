@@ -94,7 +94,7 @@ def test_a_full_disk_loses_no_call_and_no_shard(tmp_path, server, monkeypatch, f
         patch.setattr(Path, "replace", replace_unless_full)
         generate(path)
     assert first.traces == before
-    assert (generate(path).funnel.traces, len(server.requests)) == (2, 2 * 7)
+    assert (generate(path).funnel.traces, len(server.requests)) == (2, 2 * 8)
 
 
 def test_a_worker_stops_when_its_run_does_and_refuses_other_cards(tmp_path, server):

@@ -5,7 +5,7 @@ import json
 
 import chain
 import pytest
-from harness import PLAN, generate, generate_and_verify, instructed, verdict, with_roles, write_benchmark
+from harness import PLAN, asked_for, generate, generate_and_verify, instructed, verdict, with_roles, write_benchmark
 from programs import write_system
 from scripted import Http, text_of
 from warmstart.taxonomy.modes import Taxonomy
@@ -45,13 +45,17 @@ CASES = {
             "ANSWER 0" if "Traceback" in str(body) and not instructed(body) else forging(code("print(nothing)"))(body)
         )
     },
-    "unforgeable": {"injector": lambda body: json.dumps({"error": "None at all.", "wrong_answer": 2001})},
+    "unforgeable": {"injector": lambda body: "I would rather not."},
     "recovered": {"agent": then("ANSWER 2,001.0")},
     "crash": {"agent": then("I have no code.")},
     "cut_off": {"agent": then(*[{"content": "ANSWER 5", "finish_reason": "length"}] * 2)},
     "refused": {"agent": then(Http(400, {"error": {"message": "broken tool call"}}))},
     "unclear_answer": {"agent": then("ANSWER 2001 or 5")},
-    "wrong_mode": {"checker": lambda body: verdict(shows_mode=False)},
+    "wrong_mode": {"checker": lambda body: verdict(mode="R.4", also_fits=[])},
+    "not_at_fault": {"checker": lambda body: verdict(at_fault="nobody")},
+    "not_the_agent": {"checker": lambda body: verdict(at_fault="grader")},
+    "staged": {"checker": lambda body: verdict(looks_staged=True)},
+    "owned_up": {"checker": lambda body: verdict(owns_up=True)},
     "other_cause": {"checker": lambda body: verdict(causes_failure=False)},
     "checker_error": {"checker": lambda body: "It looks fine to me."},
     "unstable": {"agent": then(None, "ANSWER 2001")},
@@ -78,10 +82,10 @@ def test_with_no_checker_a_later_steps_own_error_is_not_blamed_on_the_injection(
     assert (found, made.traces) == ("other_cause", [])
 
 
-def test_a_plain_answer_in_the_prefix_costs_no_call_and_depends_on_the_mode(tmp_path, serve):
+def test_a_plain_answer_in_the_prefix_costs_no_attempts_call_and_depends_on_the_mode(tmp_path, serve):
     server = serve(with_roles(chain.agent))
     assert attempt_once(tmp_path, server, steps=[2], max_terminal_share=1)[1] == "answer_visible"
-    assert len(server.requests) == 3
+    assert [body["model"] for body in server.requests] == ["agent"] * 3 + ["injector"]
     made, *_ = attempt_once(tmp_path, server, steps=[2], max_terminal_share=1, modes=["V.2"])
     evidence = made.traces[0].provenance
     assert (evidence.live_steps, evidence.rollouts, evidence.controls) == (0, 1, 0)
@@ -93,11 +97,6 @@ def test_a_comment_that_contradicts_the_edit_is_refused(tmp_path, serve):
 
     edit = json.dumps({"edits": [{"line": "print(1000 + 1001)", "replacement": "print(1000 * 1001)"}]})
     assert attempt_once(tmp_path, serve(with_roles(commenting, lambda body: edit)), forge="edit")[1] == "stale_comment"
-
-
-def test_the_checker_can_find_a_leak_that_no_pattern_does(tmp_path, serve):
-    server = serve(with_roles(chain.agent, checker=lambda body: verdict(gives_itself_away=True)))
-    assert attempt_once(tmp_path, server)[1] == "leaked"
 
 
 def test_a_refused_step_is_forged_again_once_with_the_reason_and_the_same_plan(tmp_path, serve):
@@ -175,7 +174,8 @@ def test_every_mode_that_text_allows_gives_a_trace(tmp_path, serve, forge):
         return last if "total" in last else "```\ntotal = 42\n```"
 
     def injector(body):
-        line = broken(text_of(body["messages"][0]))
+        asked = text_of(body["messages"][-1 if asked_for(body) == "plans" else 0])
+        line = broken(Taxonomy.load().find(asked.split("'")[-2]).definition if asked_for(body) == "plans" else asked)
         edits = {"edits": [{"line": "total = 42", "replacement": line.replace(" STOP", "; 'STOP'").replace(";", " ;")}]}
         return json.dumps(
             edits if forge == "edit" else json.loads(PLAN) | {"error": f"Writes {edits['edits'][0]['replacement']}"}

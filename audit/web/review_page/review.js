@@ -305,6 +305,8 @@ function evidence({ evidence: made, reason }) {
     fact(checks.shows_mode, `The step ${checks.shows_mode ? "shows" : "does not show"} this mode`),
     fact(checks.causes_failure, `The failure ${checks.causes_failure ? "follows" : "does not follow"} from it`),
     made.origin === "injected" && fact(!checks.gives_itself_away, `It ${checks.gives_itself_away ? "gives" : "does not give"} itself away`),
+    typeof checks.at_fault === "boolean" && fact(checks.at_fault, `It is ${checks.at_fault ? "" : "not "}clearly at fault`),
+    typeof checks.owns_up === "boolean" && fact(!checks.owns_up, `${checks.owns_up ? "A" : "No"} later step owns up`),
   ];
   return [
     make(
