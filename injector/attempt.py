@@ -12,6 +12,7 @@ from .checks.answer_visibility import answer_is_visible
 from .checks.checker import OBJECTION, check, refuse_unreadable_step, without_grader_text
 from .checks.filters import refuse_bad_step
 from .checks.format_failures import for_mode
+from .checks.step_owners import StepClaims
 from .evidence import EvidenceChain, require_replay
 from .forging.by_edit import forge_by_edit
 from .forging.by_instruction import ForgedReply, forge_by_instruction
@@ -21,7 +22,6 @@ from .fork_point import InjectionPoint
 from .method import InjectionSetup
 from .outcomes import DUPLICATE, FORGE_AGAIN, KEPT, Dropped
 from .step_contents import errored
-from .step_owners import StepClaims
 
 _FORGES = {"instruct": forge_by_instruction, "edit": forge_by_edit, "sample": forge_by_sampling}
 

@@ -208,7 +208,7 @@ def _control_warnings(history: JobHistory) -> Iterator[str]:
 
 def _shortfalls(scheduler: Scheduler, traces: int) -> Iterator[str]:
     for source, count in sorted((+scheduler.too_short).items()):
-        yield f"{source}: {count} run(s) passed in under {scheduler.goal.min_steps} steps, so `min_steps` left them out."
+        yield f"{source}: {count} run(s) passed in under {scheduler.goal.min_steps} steps, so `min_steps` omits them."
     modes = defaultdict(list)
     for group, why in scheduler.why_closed().items():
         modes[f"{group.source}{' with decoys' if group.decoy else ''}", why].append(

@@ -9,6 +9,7 @@ from ...seeds.source_runner import GradedEpisode, SourceRunner
 from ...seeds.task import Task
 from ..attempt_record import Attempt, SearchFindings
 from ..checks.checker import check
+from ..checks.step_owners import claim, first_owner, is_taken
 from ..evidence import EvidenceChain, control, require_replay
 from ..fork_point import ForkPoint
 from ..method import EvidenceSettings, InjectionSetup, method_hash
@@ -17,7 +18,6 @@ from ..resume_attempt import why_no_failure
 from ..scheduling.jobs import SearchJob
 from ..step_contents import words_of
 from ..step_facts import facts_of
-from ..step_owners import claim, first_owner, is_taken
 from .repair import repair
 from .step_search import GoodBranch, StepSearch, rerun
 

@@ -10,24 +10,19 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from ..outcomes import KEPT, RECOVERED
-from .failure_pool import FailurePool, ProposedSearch
 from .goal import Goal
 from .jobs import NATURAL, AttemptJob, ForkJob, Job, Plan, ScoutJob, SearchJob, SeedJob
-from .lessons import Lessons
-from .own_failures import OwnFailures
-from .seed_pool import ProposedAttempt, SeedPool
-from .seed_state import SeedState
+from .next_injection import next_injection, scouting_of
+from .pools.failure_pool import FailurePool, ProposedSearch
+from .pools.lessons import Lessons
+from .pools.own_failures import OwnFailures
+from .pools.seed_pool import ProposedAttempt, SeedPool
+from .pools.seed_state import SeedState
 from .seedless_source import BROKEN_AFTER, SEEDLESS_AFTER
 from .terms import Cell, Group, Site, cell_of
 from .trace_counts import TraceCounts
 from .why_closed import why_no_more
 
-MAX_SEEDS_WITHOUT_SITE = 5
-"""Seeds in a row with no site in a cell, after which no more are bought for that cell's sake."""
-MAX_SEEDS_WITHOUT_PLAN = 8
-"""The same for a whole group, where seeds are scouted. Each of its traces earns it one more."""
-FAIR_SHARE = 0.3
-"""Of a source's traces. Plans at a position that has more wait until no seed is worth buying for the others."""
 DECOY_SEARCH = {False: 5, True: 20}
 """Attempts in a row with no recovery that end the search for decoys, by whether any run has ever recovered."""
 
@@ -159,7 +154,9 @@ class Scheduler:
                     return self._launch(move)
             elif isinstance(move, SeedState):
                 if len((pool := self._pool(move.job)).scouting) * pool.expected_attempts < wanted:
-                    return self._launch(self._scouting(move, needy))
+                    unfinished = self._unfinished_scoutings.get((move.made_for, len(move.scoutings)))
+                    lessons = self._lessons[group.source]
+                    return self._launch(unfinished or scouting_of(move, needy, self.counts, lessons))
             elif isinstance(move, ProposedSearch):
                 self.reasons[move.job] = move.reason
                 return self._launch(move.job)
@@ -214,26 +211,6 @@ class Scheduler:
             queue.popleft()
         return job
 
-    def _scouting(self, seed: SeedState, needy: Sequence[Group]) -> ScoutJob:
-        """The first one asks for every mode, since a group that has its share may yet have to make up for another."""
-        if unfinished := self._unfinished_scoutings.get((seed.made_for, len(seed.scoutings))):
-            return unfinished
-        cells = {site: cell_of(seed.job, site) for site in seed.sites_to_scout()}
-        short = {site: cell for site, cell in cells.items() if cell.group in needy}
-        wanted = [
-            site
-            for site, cell in (short if seed.scoutings else cells).items()
-            if self.counts.is_open(cell, counting_in_flight=False)
-        ]
-        fullness = {site: self.counts.filled[seed.job.source, site.position] for site in short}
-        least = min(fullness.values(), default=0)
-        needed = {site for site, count in fullness.items() if count <= least + 1}
-        return seed.scouting_for(wanted, needed, self._lessons[seed.job.source])
-
-    def _has_no_more_than_its_share(self, cell: Cell) -> bool:
-        by_position = [self.counts.filled[cell.group.source, position] for position in range(1, 6)]
-        return by_position[cell.position - 1] <= 2 + FAIR_SHARE * sum(by_position)
-
     def _finish(self, job: ForkJob) -> None:
         self.counts.finish(job)
         if isinstance(job, SearchJob):
@@ -247,45 +224,14 @@ class Scheduler:
             return resumed
         if group.is_natural:
             return self._search(group)
-        pool, counts = self._pools[group.source, group.decoy], self.counts
-        usable = {
-            cell: last for cell, last in pool.cells[group].items() if counts.is_open(cell, counting_in_flight=False)
-        }
-        cells = sorted((cell for cell in usable if counts.is_open(cell, counting_in_flight=True)), key=self._fullness)
+        pool = self._pools[group.source, group.decoy]
         seed = pool.next_seed() if self._may_run_more(group.source, pool) else None
-        more: Move | None = seed or ("wait" if pool.in_flight or pool.scouting else None)
-
-        def promising(last: int, patience: int = MAX_SEEDS_WITHOUT_SITE) -> bool:
-            return group.decoy or pool.seeds_since(last) < patience  # A decoy seed costs no call.
-
-        # Plans are few, so waiting for one in the emptiest cell would buy a seed for almost every trace.
-        for cell in filter(self._has_no_more_than_its_share, cells if pool.has_plans else ()):
-            if offer := pool.offer(cell, last_resort=False):
-                return offer
-        sites = [cell for cell in pool.sites[group] if counts.is_open(cell, counting_in_flight=True)]
-        if unread := pool.to_scout(sites, again=False):
-            return unread
-        for cell in cells:
-            if offer := pool.offer(cell, last_resort=False):
-                return offer
-            if more and promising(usable[cell]):
-                return more
-        if len(cells) < len(usable):
-            return "wait"
-        hopeless = any(counts.given_up(cell.whole) for cell in pool.cells[group]) and not usable
-        patience = MAX_SEEDS_WITHOUT_PLAN + counts.kept[group] if pool.has_plans and sites else MAX_SEEDS_WITHOUT_SITE
-        hopeful = not hopeless and promising(max(usable.values(), default=-1), patience)
-        if more and hopeful:
-            return more
-        if offer := next(filter(None, (pool.offer(cell, last_resort=True) for cell in cells)), None):
-            return offer
-        if pool.scouting:
-            return "wait"
-        if hopeful and (read := pool.to_scout(sites, again=True)):
-            return "wait" if read.in_flight else read
-        if group.decoy and not hopeless and self._may_recover(group.source):
+        move = next_injection(group, pool, self.counts, seed)
+        if move != "hopeless" and move != "used_up":
+            return move
+        if group.decoy and move != "hopeless" and self._may_recover(group.source):
             return "make_decoy"
-        return "wait" if counts.filled[group] > counts.kept[group] else "closed"
+        return "wait" if self.counts.filled[group] > self.counts.kept[group] else "closed"
 
     def _search(self, group: Group) -> Move:
         """Failures in hand, then tasks that sometimes fail, then new tasks, and last the tasks that have not failed."""
@@ -327,16 +273,6 @@ class Scheduler:
         pool = self._pools[group.source, group.decoy]
         positions = {cell.position for cell in pool.cells[group]}
         return len(pool.finished) + len(pool.in_flight), sum(self.counts.tried[Cell(group, at)] for at in positions)
-
-    def _fullness(self, cell: Cell) -> tuple:
-        """Across modes first, so that a mode which may go anywhere makes up for those that may not."""
-        filled = self.counts.filled
-        return (
-            filled[cell.group.source, cell.position],
-            filled[cell.whole],
-            cell.terminal,
-            cell.position,
-        )
 
     def _may_recover(self, source: str) -> bool:
         numbers = self._plain_attempts[source]

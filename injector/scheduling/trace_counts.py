@@ -12,7 +12,9 @@ GIVE_UP_AFTER = 20
 """Attempts in a cell with none kept. Each one that is kept earns the cell as many again."""
 GROUP_GIVES_UP_AFTER = 40
 """The same for all the cells of a group together."""
-CELL_ALLOWANCE, GROUP_ALLOWANCE = 4, 5
+OWN_ATTEMPTS = 2
+"""A cell has these first, since a mode that fails early in a run may still work late."""
+ALLOWANCE = 4
 """What a cell or a group may spend with none kept, in multiples of what a trace costs where its source yields. Each
 trace earns as much again. A cell that is as good as the others is then given up about once in 50 times."""
 FEWEST_ATTEMPTS = 6
@@ -92,19 +94,20 @@ class TraceCounts:
             self._use(entries[room].cell, -1)
 
     def given_up(self, whole_cell: Cell, *, counting_in_flight: bool = False) -> bool:
-        """By its attempts or by their cost, and either by its own or by those of its whole group."""
+        """By its attempts or by their cost. Where its whole group has kept none, that counts against it too."""
         group = whole_cell.group
         price = self._spent_on_yield[group.source] / max(self._yielded[group.source], 1)
-        for level, attempts, allowance in (
-            (whole_cell, GIVE_UP_AFTER, CELL_ALLOWANCE),
-            (group, GROUP_GIVES_UP_AFTER, GROUP_ALLOWANCE),
-        ):
-            ended, earned = self.tried[level], 1 + self._yielded[level]
-            tried = ended + self._launched[level] * counting_in_flight
-            spent = self._spent[level] * tried / max(ended, 1)
-            if tried >= attempts * earned or (tried >= FEWEST_ATTEMPTS and spent >= allowance * price * earned > 0):
-                return True
-        return False
+
+        def tried(level: Cell | Group) -> int:
+            return self.tried[level] + self._launched[level] * counting_in_flight
+
+        def is_spent(level: Cell | Group, attempts: int) -> bool:
+            earned, spent = 1 + self._yielded[level], self._spent[level] * tried(level) / max(self.tried[level], 1)
+            too_dear = tried(level) >= FEWEST_ATTEMPTS and spent >= ALLOWANCE * price * earned > 0
+            return too_dear or tried(level) >= attempts * earned
+
+        had_its_turn = not self._yielded[group] and tried(whole_cell) >= OWN_ATTEMPTS
+        return is_spent(whole_cell, GIVE_UP_AFTER) or (had_its_turn and is_spent(group, GROUP_GIVES_UP_AFTER))
 
     def is_open(self, cell: Cell, *, counting_in_flight: bool) -> bool:
         """Whether a trace from this cell could be used. Attempts in flight may yet fail, and open it again."""

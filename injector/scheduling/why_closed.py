@@ -1,6 +1,6 @@
 """What to tell the user of a group of injected traces that can give no more."""
 
-from .seed_pool import SeedPool
+from .pools.seed_pool import SeedPool
 from .terms import Group
 from .trace_counts import TraceCounts
 

@@ -18,10 +18,10 @@ from warmstart.core.store import Store
 from warmstart.flows.resuming.earlier_attempts import EarlierAttempt
 from warmstart.flows.setup.dataset_identity import DatasetIdentity
 from warmstart.injector.attempt_record import Attempt
+from warmstart.injector.checks.step_owners import ForgedStepOwner
 from warmstart.injector.scheduling.job_results import Launch
 from warmstart.injector.scheduling.run_plan import RunPlan
 from warmstart.injector.step_facts import SeedFacts
-from warmstart.injector.step_owners import ForgedStepOwner
 from warmstart.models.spend.journal import JournalEntry
 from warmstart.models.spend.ledger import Reservation, Settlement
 from warmstart.models.spend.throttle import LastCall

@@ -5,8 +5,8 @@ import random
 import pytest
 from slipping import Odds, simulate
 from warmstart.injector.locating.pass_rates import PassRates
-from warmstart.injector.scheduling.failure_pool import HOPELESS_AFTER, RUNS_FOR_A_FAILURE, SEARCHES_FOR_A_TRACE
 from warmstart.injector.scheduling.goal import Goal, SourceGoal
+from warmstart.injector.scheduling.pools.failure_pool import HOPELESS_AFTER, RUNS_FOR_A_FAILURE, SEARCHES_FOR_A_TRACE
 from warmstart.injector.scheduling.run_plan import RunPlan
 from warmstart.injector.scheduling.scheduler import Scheduler
 

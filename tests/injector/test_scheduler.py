@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from warmstart.core.records import digest
 from warmstart.injector.scheduling.goal import Goal, SourceGoal, apportion
-from warmstart.injector.scheduling.jobs import SeedJob
+from warmstart.injector.scheduling.jobs import AttemptJob, Plan, ScoutJob, SeedJob
 from warmstart.injector.scheduling.scheduler import Scheduler
 from warmstart.injector.scheduling.terms import Cell, Group, Site
 from warmstart.injector.step_facts import position
@@ -24,19 +24,39 @@ def goal(traces, weights=None, tasks=200, sources=None, **keys):
 class World:
     """`sticks(job)` is the chance that an attempt is kept, and `steps(job)` a seed's length, or 0 if it fails."""
 
-    def __init__(self, goal, sticks=lambda job: 1, steps=lambda job: 5, salt=0, concurrency=16, otherwise="recovered"):
+    def __init__(
+        self,
+        goal,
+        sticks=lambda job: 1,
+        steps=lambda job: 5,
+        salt=0,
+        concurrency=16,
+        otherwise="recovered",
+        *,
+        plans=None,
+        cost=lambda job: 0,
+        stop_after=10**6,
+    ):
+        """With `plans`, each seed is scouted, and gives so many. No job is launched after `stop_after`."""
         self.goal, self.sticks, self.steps, self.salt, self.otherwise = goal, sticks, steps, salt, otherwise
-        self.schedule, in_flight, order = Scheduler(goal), [], random.Random(salt)
+        self.plans, self.cost, self.ended = plans, cost, []
+        self.schedule, in_flight, order = Scheduler(goal, scouts=plans is not None), [], random.Random(salt)
         while True:
-            while len(in_flight) < concurrency and (job := self.schedule.next_job()):
+            while (
+                len(in_flight) < concurrency
+                and len(self.schedule.numbers) < stop_after
+                and (job := self.schedule.next_job())
+            ):
                 assert job not in in_flight
                 in_flight.append(job)
             if not in_flight:
                 break
-            self.finish(self.schedule, in_flight.pop(order.randrange(len(in_flight))))
+            self.ended.append(in_flight.pop(order.randrange(len(in_flight))))
+            self.finish(self.schedule, self.ended[-1])
         self.chosen = self.schedule.counts.chosen()
-        self.attempts = [job for job in self.schedule.numbers if not isinstance(job, SeedJob)]
-        self.seeds = [job for job in self.schedule.numbers if isinstance(job, SeedJob)]
+        self.seeds, self.scoutings, self.attempts = (
+            [job for job in self.schedule.numbers if isinstance(job, kind)] for kind in (SeedJob, ScoutJob, AttemptJob)
+        )
 
     def kept(self, job):
         return random.Random(digest(job, self.salt)).random() < self.sticks(job)
@@ -45,17 +65,23 @@ class World:
         return job.mode == "A.3" or job.step == self.steps(job.seed) - 1
 
     def finish(self, schedule, job):
-        if not isinstance(job, SeedJob):
-            return schedule.add_attempt(job, "kept" if self.kept(job) else self.otherwise, terminal=self.terminal(job))
+        if isinstance(job, ScoutJob):
+            sites = [(step, each.mode) for each in job.wanted for step in each.steps]
+            picked = random.Random(job.id).sample(sites, min(self.plans, len(sites)))
+            said = {"error": f"Error {job.round}.", "wrong_answer": "", "made_for": job.made_for}
+            return schedule.add_scouting(job, [Plan(step=step, mode=mode, **said) for step, mode in picked])
+        if isinstance(job, AttemptJob):
+            outcome = "kept" if self.kept(job) else self.otherwise
+            return schedule.add_attempt(job, outcome, terminal=self.terminal(job), cost=self.cost(job))
         n, modes, first = self.steps(job), self.goal.sources[job.source].weights, job.decoy.step + 1 if job.decoy else 0
         sites = [
             Site(t, m, position(t, n), t == n - 1 or m == "A.3") for t in range(first, n) for m in modes if m != "never"
         ]
-        return schedule.add_seed(job, sites if n else None)
+        return schedule.add_seed(job, sites if n else None, made_for="" if self.plans is None else job.id)
 
     def rerun(self):
-        schedule = Scheduler(self.goal, self.schedule.numbers)
-        for job in self.seeds + self.attempts:
+        schedule = Scheduler(self.goal, self.schedule.numbers, scouts=self.plans is not None)
+        for job in self.seeds + self.scoutings + self.attempts:
             self.finish(schedule, job)
         return schedule
 
@@ -135,8 +161,8 @@ def test_seeds_that_have_been_yielding_are_preferred(monkeypatch):
         return sum(len(world.attempts) for world in worlds), set(worlds[0].schedule.reasons.values())
 
     picking, reasons = attempts()
-    monkeypatch.setattr("warmstart.injector.scheduling.seed_pool.WINDOW", 1)
-    monkeypatch.setattr("warmstart.injector.scheduling.seed_pool.POOR", 0)
+    monkeypatch.setattr("warmstart.injector.scheduling.pools.seed_pool.WINDOW", 1)
+    monkeypatch.setattr("warmstart.injector.scheduling.pools.seed_pool.POOR", 0)
     assert picking < 0.9 * attempts()[0]
     assert {"next_in_line", "best_yield"} <= reasons
 
@@ -176,7 +202,15 @@ def test_any_run_keeps_its_limits_and_its_rerun_launches_nothing(salt):
         max_terminal_share=dice.choice([0, 0.2, 1]),
         decoys=dice.choice([0, 0, 0.3]),
     )
-    world = World(wanted, lambda job: chance[job.mode], lambda job: int(job.task_id) * 7 % 5, salt, dice.choice([1, 8]))
+    world = World(
+        wanted,
+        lambda job: chance[job.mode],
+        lambda job: int(job.task_id) * 7 % 5,
+        salt,
+        dice.choice([1, 8]),
+        plans=dice.choice([None, None, 1, 3]),
+        cost=lambda job: salt % 2 * (1 + job.step),
+    )
     assert len(set(world.chosen)) == len(world.chosen) <= wanted.traces
     assert all(map(world.kept, world.chosen))
     assert sum(map(world.terminal, world.chosen)) <= wanted.terminal_cap
@@ -198,3 +232,58 @@ def test_a_source_or_mode_that_yields_nothing_does_not_keep_the_others_from_star
     assert [job.source for job in world.seeds[:2]] == ["hard", "easy"]
     world = World(goal(20, {"R.2": 1, "R.3": 1}), lambda job: job.mode == "R.3", concurrency=1)
     assert [job.mode for job in world.attempts[:2]] == ["R.2", "R.3"]
+
+
+def test_a_cell_is_given_up_by_what_it_has_cost_long_before_20_attempts():
+    def attempts_on_the_dear_step(cost):
+        world = World(
+            goal(30, max_terminal_share=0),
+            lambda job: job.step == 1,
+            steps=lambda job: 3,
+            concurrency=1,
+            cost=lambda job: cost if job.step == 0 else 100,
+        )
+        assert (len(world.chosen), world.schedule.given_up()) == (30, [Cell(Group("s", False, "R.2"), 1)])
+        return sum(job.step == 0 for job in world.attempts)
+
+    assert [attempts_on_the_dear_step(cost) for cost in (1000, 50, 1)] == [6, 8, 20]
+
+
+def test_a_mode_that_never_sticks_is_given_up_as_a_whole():
+    world = World(goal(20, {"R.2": 1, "R.3": 1}), lambda job: job.mode == "R.2", concurrency=1, cost=lambda job: 100)
+    assert (len(world.chosen), sum(job.mode == "R.3" for job in world.attempts)) == (20, 5 * 2)
+
+
+def test_each_seed_is_scouted_once_and_its_plans_are_used_before_another_is_bought():
+    world = World(goal(30), lambda job: 0.5, plans=3, concurrency=1)
+    assert len(world.chosen) == 30
+    assert [job.seed for job in world.scoutings] == world.seeds
+    assert all(job.plan for job in world.attempts)
+    assert len(world.seeds) <= len(world.attempts) / 2
+    assert max(Counter(job.step for job in world.chosen).values()) <= 12
+
+
+def test_no_more_seeds_are_bought_once_the_scout_has_declined_eight():
+    world = World(goal(5), plans=0, concurrency=1)
+    assert (len(world.seeds), len(world.scoutings), world.attempts) == (8, 8, [])
+    assert "no more places" in world.schedule.why_closed()["s", False, "R.2"]
+
+
+@pytest.mark.parametrize("salt", range(30))
+def test_the_next_jobs_do_not_depend_on_the_order_in_which_results_came(salt):
+    dice = random.Random(salt)
+    wanted = goal(60, {"R.2": 2, "R.3": 1}, tasks=dice.choice([6, 40]), decoys=dice.choice([0, 0.3]))
+    world = World(
+        wanted,
+        lambda job: 0.9 if int(job.seed.task_id) % 2 else 0.1,
+        salt=salt,
+        plans=dice.choice([None, 2, 4]),
+        cost=lambda job: 10 + 30 * job.step,
+        stop_after=dice.randint(10, 90),
+    )
+    others = [job for job in world.ended if not isinstance(job, SeedJob)]
+    seeds = [job for job in world.ended if isinstance(job, SeedJob)]
+    again = Scheduler(wanted, world.schedule.numbers, scouts=world.plans is not None)
+    for job in dice.sample(seeds, len(seeds)) + dice.sample(others, len(others)):
+        world.finish(again, job)
+    assert [again.next_job() for _ in range(12)] == [world.schedule.next_job() for _ in range(12)]

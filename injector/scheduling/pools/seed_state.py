@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from ..outcomes import BARS_THE_SEED, BARS_THE_STEP, DUPLICATE, KEPT, NO_SLIP
-from .jobs import AttemptJob, Plan, ScoutJob, SeedJob, WantedMode
+from ...outcomes import BARS_THE_SEED, BARS_THE_STEP, DUPLICATE, KEPT, NO_SLIP
+from ..jobs import AttemptJob, Plan, ScoutJob, SeedJob, WantedMode
+from ..terms import Site
 from .lessons import Lessons
-from .terms import Site
 
 TRIES_PER_SITE = 3
 """Before a new seed is bought. Another try is cheaper, but a site that has given nothing so often is a poor bet."""

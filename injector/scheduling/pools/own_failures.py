@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from .jobs import AttemptJob, SeedJob
+from ..jobs import AttemptJob, SeedJob
 
 BY_CHANCE = 0.01
 """The most that all of a harmless step's rollouts may fail by chance. `perf/labels.py` shows what that gives."""

@@ -2,8 +2,8 @@
 
 import bisect
 
-from ..outcomes import KEPT, NOT_AT_FAULT, OWNED_UP, RECOVERED, STAGED
-from .jobs import AttemptJob, Plan, SearchJob, SeedJob
+from ...outcomes import KEPT, NOT_AT_FAULT, OWNED_UP, RECOVERED, STAGED
+from ..jobs import AttemptJob, Plan, SearchJob, SeedJob
 
 EXAMPLES = 3
 """Of each sort."""

@@ -10,10 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from ...core.records import digest
-from .jobs import AttemptJob, Plan, ScoutJob, SeedJob
+from ....core.records import digest
+from ..jobs import AttemptJob, Plan, ScoutJob, SeedJob
+from ..terms import Cell, Group, Site, cell_of
 from .seed_state import TRIES_PER_SITE, Option, Rank, SeedState, rate_of
-from .terms import Cell, Group, Site, cell_of
 
 POOR = 0.5
 """A seed that yields less than this share of what is usual is left for a last resort."""

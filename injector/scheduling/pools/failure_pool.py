@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ..outcomes import DRIFT, DUPLICATE, KEPT, NEVER_PASSED, PASSED, TERMINAL
-from .jobs import ForkJob, SearchJob, SeedJob
+from ...outcomes import DRIFT, DUPLICATE, KEPT, NEVER_PASSED, PASSED, TERMINAL
+from ..jobs import ForkJob, SearchJob, SeedJob
 
 RUNS_FOR_A_FAILURE = 40
 """Runs with no failure, after which the agent is taken to be too strong. Each failure earns as many again."""

@@ -2,16 +2,16 @@
 
 import json
 
-from ..agents.episode import Episode
-from ..agents.steps import steps_of
-from ..core.records import Record, digest
-from ..core.step import Step
-from ..core.store import Store
-from ..models.reply import Reply
-from .fork_point import ForkPoint
-from .method import InjectionSetup
-from .outcomes import DUPLICATE, FOR_THE_MODE
-from .step_contents import COMMENT, code_blocks, json_object, words_of
+from ...agents.episode import Episode
+from ...agents.steps import steps_of
+from ...core.records import Record, digest
+from ...core.step import Step
+from ...core.store import Store
+from ...models.reply import Reply
+from ..fork_point import ForkPoint
+from ..method import InjectionSetup
+from ..outcomes import DUPLICATE, FOR_THE_MODE
+from ..step_contents import COMMENT, code_blocks, json_object, words_of
 
 
 class ForgedStepOwner(Record):
