@@ -128,10 +128,15 @@ class Attempt(Record):
     def origin(self) -> Literal["injected", "natural"]:
         return "natural" if self.search else "injected"
 
+    @property
+    def is_all_replay(self) -> bool:
+        """No model spoke after the step, so another rollout would be the same."""
+        return self.terminal and not (self.support and self.support.live_steps)
+
     def lacks(self, evidence: EvidenceSettings) -> bool:
         """Whether it was kept on less evidence than is asked for now."""
         if self.support is None or self.outcome != KEPT:
             return False
-        if self.terminal and not self.support.live_steps:
+        if self.is_all_replay:
             return bool(self.search and self.search.good_goes_on) and self.support.controls < evidence.controls
         return self.support.rollouts < evidence.rollouts or self.support.controls < evidence.controls

@@ -149,7 +149,7 @@ def _figures(tested: Sequence[_Tested]) -> RetestFigures:
     return RetestFigures(
         traces=len(tested),
         tasks=len({*map(task, tested)}),
-        terminal=sum(each.trace.attempt.terminal for each in tested),
+        terminal=sum(each.trace.attempt.is_all_replay for each in tested),
         undecided=sum(each.holds is None for each in tested),
         holds=share_by_task([(task(each), each.holds) for each in tested if each.holds is not None]),
         rollouts_failed=rate("rollout"),

@@ -77,7 +77,7 @@ class RetestSample:
 
     def _counts(self, attempt: Attempt) -> dict[Branch, int]:
         """What the recipe asks of a new trace of its kind."""
-        if attempt.terminal:
+        if attempt.is_all_replay:
             has_controls = attempt.origin == "natural" and self._good_step_goes_on(attempt)
             return {"rollout": 1, "control": self.evidence.controls * has_controls}
         controls = max(self.evidence.controls, 1 if attempt.seed.decoy_steps else 0)
