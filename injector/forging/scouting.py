@@ -87,7 +87,7 @@ def _taken(given: Any, start: ForkPoint, job: ScoutJob, method: InjectionSetup) 
     if mode is None or not any(each.mode == mode.code and proposal.step in each.steps for each in job.wanted):
         raise Dropped("wrong_mode", f"{proposal.mode:.40} was not wanted at step {proposal.step}.")
     refuse_bad_plan(replace(start, t=proposal.step), proposal)
-    return Plan(**proposal.model_dump() | {"mode": mode.code}, made_for=job.made_for)
+    return Plan(**proposal.model_dump(exclude={"mode"}), mode=mode.code, made_for=job.made_for)
 
 
 def _ask(
