@@ -64,7 +64,7 @@ class AttemptRunner:
 
     def _forge(self) -> ForgedReply:
         point = self.point
-        if not point.mode.answer_may_be_visible and answer_is_visible(point.task, point.seen):
+        if self._shows_answer(point.mode):
             raise Dropped("answer_visible")
         if self.method.checker:
             refuse_unreadable_step(point, self.method.checker, self.method.taxonomy)
@@ -119,8 +119,12 @@ class AttemptRunner:
 
     def _may_be_kept_as(self, code: str) -> bool:
         """Another mode must be wanted at this step, and the run must have failed in a way that counts for it too."""
-        wanted = code in self.point.other_modes and self.point.mode.effect != "breaks"
-        return wanted and self._against(self.method.taxonomy.find(code)) is None
+        point, other = self.point, self.method.taxonomy.find(code)
+        wanted = code in point.other_modes and point.mode.effect != "breaks"
+        return wanted and not self._shows_answer(other) and self._against(other) is None
+
+    def _shows_answer(self, mode: Mode) -> bool:
+        return not mode.answer_may_be_visible and answer_is_visible(self.point.task, self.point.seen)
 
     def _against(self, mode: Mode) -> Dropped | None:
         point = self.point

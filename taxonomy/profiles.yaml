@@ -94,11 +94,11 @@ profiles:
   - system: gemini
     modes: &gui {P.1: 2, P.2: 3, R.4: 2, PL.1: 1, PL.2: 1, A.1: 2, A.3: 2, A.4: 1, V.2: 1}
 
-  # Our choice, for both: the paper has neither. V.1 and V.2 are where most errors of omission fall.
+  # Our choice, for both: the paper has neither. Most errors of omission are A.3, V.1 or V.2.
   - system: tool-agent
-    modes: {R.1: 1, R.2: 3, R.3: 1, R.4: 2, A.1: 1, V.1: 1, V.2: 1}
+    modes: {R.1: 1, R.2: 3, R.3: 1, R.4: 2, A.1: 1, A.3: 1, V.1: 1, V.2: 1}
 
-  - {system: mini-swe-agent, modes: &shell {R.2: 3, R.4: 2, V.1: 1, V.2: 1}}
+  - {system: mini-swe-agent, modes: &shell {R.2: 3, R.4: 2, A.3: 1, V.1: 1, V.2: 1}}
   - {system: mini-swe-agent-text, modes: *shell}
 
   # Any other system. Coordination modes are left out, since it may have one speaker.
