@@ -99,7 +99,7 @@ def _examples() -> list[dict[str, Any]]:
         "decoy_steps": [0],
         "rival": shown(step=0, reason="text"),
         "natural": [shown(mode=mode.code, bad="text", good="text")],
-        "tried": (tried := [shown(step=1, mode=mode.code, error="text", result="text")]),
+        "tried": (tried := [shown(step=1, mode=mode.code, error="text", result="text", worked=False)]),
         "elsewhere": tried,
     }
     empty = {key: type(value)() if isinstance(value, list | int) else None for key, value in optional.items()}

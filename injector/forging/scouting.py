@@ -95,7 +95,7 @@ def _ask(
 ) -> list[Any]:
     wanted = [SimpleNamespace(**dict(each) | {"mode": method.taxonomy.find(each.mode)}) for each in job.wanted]
     tried, elsewhere = (
-        [SimpleNamespace(**dict(plan), result=_RESULTS[outcome]) for plan, outcome in ended]
+        [SimpleNamespace(**dict(plan), result=_RESULTS[outcome], worked=outcome == KEPT) for plan, outcome in ended]
         for ended in (job.tried, job.elsewhere)
     )
 
