@@ -51,12 +51,13 @@ class AttemptRunner:
         try:
             forged = self._forge()
             self._check_first_rollout(self._rollout(forged))
+            self._refuse_known_error(claim=False)
             checks = self._check()
-            self._claim_error()
             if self.chain.can_vary:
                 self.chain.other_rollouts(self.method.evidence.rollouts)
                 # Only a control can show that a decoy, left alone, passes.
                 self.chain.run_controls(max(self.method.evidence.controls, 1 if self.point.seed.decoy_steps else 0))
+            self._refuse_known_error(claim=True)
         except Dropped as rejection:
             self._claims.give_back(rejection.outcome)
             return self._result(rejection.outcome, rejection.reason, None)
@@ -91,8 +92,9 @@ class AttemptRunner:
         refuse_bad_step(step, point.steps, point.t, point.mode, question=point.task.problem.question, told=forged.told)
         return forged
 
-    def _claim_error(self) -> None:
-        if not self._claims.take_error(self.chain.rollouts[0].episode):
+    def _refuse_known_error(self, *, claim: bool) -> None:
+        """It is claimed last of all, so that only a kept trace stands in another's way."""
+        if not self._claims.is_new_error(self.chain.rollouts[0].episode, take=claim):
             raise Dropped(DUPLICATE, "another attempt on this seed led to the same wrong actions.")
 
     def _check_first_rollout(self, played: GradedEpisode) -> None:
@@ -106,6 +108,7 @@ class AttemptRunner:
         if method.checker is None:
             self._refuse_later_error()
         verdict = check(self.point, self.chain.rollouts[0], method.checker, method.taxonomy, method.allow, self.scope)
+        self.label = self.point.mode.code
         if verdict.modes:
             if (label := self._label_from(verdict.modes)) is None:
                 raise Dropped("wrong_mode", f"{OBJECTION}it shows {verdict.modes[0]}. {verdict.findings.reason}")

@@ -51,6 +51,7 @@ class _ResumedRunner(AttemptRunner):
         rejection = Dropped(kept.first_refusal) if kept.first_refusal else None
         super().__init__(point, kept.sample, replace(method, evidence=evidence), scope, rejection)
         self._kept, self._stored, self._check_again = kept, support, check_again
+        self.label = kept.mode or self.label
         self._published = point.runner.episode(kept.rollout or "")
 
     @property
@@ -63,7 +64,7 @@ class _ResumedRunner(AttemptRunner):
         reply = self._published.calls[self.point.at].reply
         return ForgedReply(reply, self._stored.error or "", self._stored.wrong_answer)
 
-    def _claim_error(self) -> None:
+    def _refuse_known_error(self, *, claim: bool) -> None:
         """It has its row already."""
 
     def _check_first_rollout(self, played: GradedEpisode) -> None:
@@ -77,7 +78,6 @@ class _ResumedRunner(AttemptRunner):
         if self._check_again or not self._is_same_run:
             return super()._check()
         refuse_unless_allowed(self._stored.checks, self.method.allow)
-        self.label = self._kept.mode or self.label
         return self._stored.checks
 
     def _result(self, outcome: str, detail: str, support: LabelEvidence | None) -> Attempt:

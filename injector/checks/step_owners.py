@@ -10,7 +10,7 @@ from ...core.store import Store
 from ...models.reply import Reply
 from ..fork_point import ForkPoint
 from ..method import InjectionSetup
-from ..outcomes import DUPLICATE, FOR_THE_MODE
+from ..outcomes import FOR_THE_MODE
 from ..step_contents import COMMENT, code_blocks, json_object, words_of
 
 
@@ -26,8 +26,7 @@ class StepClaims:
     def __init__(self, point: ForkPoint, method: InjectionSetup, owner: str) -> None:
         self._point, self._owner, self._store = point, owner, point.runner.store
         self._made_by = method.forge, method.injector.settings.identity()
-        self._on_step: list[str] = []
-        self._on_error: list[str] = []
+        self._held: list[str] = []
 
     def take_step(self, reply: Reply) -> bool:
         """By its words and, if it acts otherwise than the original, by its actions too."""
@@ -35,24 +34,22 @@ class StepClaims:
         forms: list[object] = [words_of(step)]
         if (actions := _actions(step)) and actions != _actions(point.original):
             forms.append({"actions": actions})
-        return self._take([digest(point.seed.id, point.t, form, *self._made_by) for form in forms], self._on_step)
+        self._held += (keys := [digest(point.seed.id, point.t, form, *self._made_by) for form in forms])
+        return all(claim(self._store, key, self._owner) for key in keys)
 
-    def take_error(self, rollout: Episode) -> bool:
+    def is_new_error(self, rollout: Episode, *, take: bool) -> bool:
         """By all that the failed run did and the seed did not, with its answer."""
         point = self._point
         done = {action for step in steps_of(rollout, point.runner.system) for action in _actions(step)}
         new = sorted(done - {action for step in point.steps for action in _actions(step)})
         answer = rollout.answer if point.graded_on == "answer" else None
-        return not new or self._take([digest(point.seed.id, new, answer, *self._made_by)], self._on_error)
+        mine = self._store, digest(point.seed.id, new, answer, *self._made_by), self._owner
+        return not new or (claim(*mine) if take else not is_taken(*mine))
 
     def give_back(self, outcome: str) -> None:
         """After an attempt that was not kept. Its step stays taken, lest it be rerolled, unless its mode was amiss."""
-        for key in self._on_error + self._on_step * (outcome in FOR_THE_MODE or outcome == DUPLICATE):
+        for key in self._held if outcome in FOR_THE_MODE else ():
             release(self._store, key, self._owner)
-
-    def _take(self, keys: list[str], held: list[str]) -> bool:
-        held += keys
-        return all(claim(self._store, key, self._owner) for key in keys)
 
 
 def _actions(step: Step) -> list[str]:

@@ -33,7 +33,8 @@ def next_injection(
         patience = MAX_SEEDS_WITHOUT_PLAN[pool.attempts_left > pool.attempts_coming] + counts.kept[group]
 
     def promising(last: int, patience: int) -> bool:
-        return group.decoy or pool.seeds_since(last) < patience  # A decoy seed costs no call.
+        # A decoy seed costs no call. With no open cell, the next seed's scouting would not ask for this mode either.
+        return group.decoy or pool.seeds_since(last, group.mode if sites else None) < patience
 
     # Plans are few, so waiting for one in the emptiest cell would buy a seed for almost every trace.
     for cell in cells if pool.has_plans else ():

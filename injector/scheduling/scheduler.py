@@ -91,14 +91,15 @@ class Scheduler:
     ) -> None:
         """`mode` is the one that it was kept under."""
         pool, number, source = self._pool(job.seed), self.numbers[job], job.seed.source
-        if site := pool.site(job):
+        # A trace stays of use when the mode that it was planned as is no longer wanted.
+        if site := pool.site(job) or (mode and pool.site(job.model_copy(update={"mode": mode}))):
             pool.learn(job, outcome)
             self._lessons[source].add_plan(number, job, outcome)
             asked, found = cell_of(job.seed, site), cell_of(job.seed, site._replace(mode=mode or job.mode))
             for cell in {asked, found}:
                 self.counts.charge(cell, cost)
             if outcome == KEPT and found.group.mode in self.goal.sources[source].weights:
-                self.counts.keep(job, number, found, terminal=terminal)
+                self.counts.keep(job, number, found, terminal=terminal, priced=cost > 0)
         self._finish(job)
         if job.seed.decoy is None:
             bisect.insort(self._plain_attempts[source], number)

@@ -1,6 +1,7 @@
 """The count of kept traces and of attempts in flight, by cell, under the cap on terminal traces."""
 
 import bisect
+import math
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
@@ -51,7 +52,9 @@ class TraceCounts:
         self._launched: Counter[Cell | Group] = Counter()
         """Those in flight."""
         self._spent: Counter[Cell | Group] = Counter()
-        self._yielded: Counter[Cell | Group | str] = Counter()
+        self._yielded: Counter[Cell | Group] = Counter()
+        self._priced: Counter[Cell | Group | str] = Counter()
+        """Those whose cost is known, as that of 0.1.0 is not: attempts by cell and group, and traces by source."""
         self._spent_on_yield: Counter[str] = Counter()
         """By source: the cost of its cells that have kept any."""
         self._terminal_in_flight: Counter[bool] = Counter()
@@ -76,14 +79,16 @@ class TraceCounts:
         for level in (cell.whole, cell.group):
             self.tried[level] += 1
             self._spent[level] += cost
+            self._priced[level] += cost > 0
         if self._yielded[cell.whole]:
             self._spent_on_yield[cell.group.source] += cost
 
-    def keep(self, job: ForkJob, number: int, cell: Cell, *, terminal: bool) -> None:
+    def keep(self, job: ForkJob, number: int, cell: Cell, *, terminal: bool, priced: bool = False) -> None:
         whole_cell = cell.whole
         if not self._yielded[whole_cell]:
             self._spent_on_yield[cell.group.source] += self._spent[whole_cell]
-        self._yielded.update((whole_cell, cell.group, cell.group.source))
+        self._yielded.update((whole_cell, cell.group))
+        self._priced[cell.group.source] += priced
         self._ever_kept[whole_cell][terminal] += 1
         self._unexpectedly_terminal[whole_cell] += terminal and not cell.terminal
         self._use(whole_cell, 1)
@@ -96,14 +101,15 @@ class TraceCounts:
     def given_up(self, whole_cell: Cell, *, counting_in_flight: bool = False) -> bool:
         """By its attempts or by their cost. Where its whole group has kept none, that counts against it too."""
         group = whole_cell.group
-        price = self._spent_on_yield[group.source] / max(self._yielded[group.source], 1)
+        price = self._spent_on_yield[group.source] / (self._priced[group.source] or math.inf)
 
         def tried(level: Cell | Group) -> int:
             return self.tried[level] + self._launched[level] * counting_in_flight
 
         def is_spent(level: Cell | Group, attempts: int) -> bool:
-            earned, spent = 1 + self._yielded[level], self._spent[level] * tried(level) / max(self.tried[level], 1)
-            too_dear = tried(level) >= FEWEST_ATTEMPTS and spent >= ALLOWANCE * price * earned > 0
+            priced = self._priced[level] + self._launched[level] * counting_in_flight
+            earned, spent = 1 + self._yielded[level], self._spent[level] * priced / max(self._priced[level], 1)
+            too_dear = priced >= FEWEST_ATTEMPTS and spent >= ALLOWANCE * price * earned > 0
             return too_dear or tried(level) >= attempts * earned
 
         had_its_turn = not self._yielded[group] and tried(whole_cell) >= OWN_ATTEMPTS

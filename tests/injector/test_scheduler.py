@@ -287,3 +287,9 @@ def test_the_next_jobs_do_not_depend_on_the_order_in_which_results_came(salt):
     for job in dice.sample(seeds, len(seeds)) + dice.sample(others, len(others)):
         world.finish(again, job)
     assert [again.next_job() for _ in range(12)] == [world.schedule.next_job() for _ in range(12)]
+
+
+def test_attempts_whose_cost_was_never_stored_do_not_make_new_ones_look_dear():
+    turns = iter(range(10**6))
+    world = World(goal(60), lambda job: 0.4, concurrency=1, cost=lambda job: 100 * (next(turns) > 100))
+    assert (len(world.chosen), world.schedule.given_up()) == (60, [])

@@ -58,6 +58,8 @@ class SeedPool:
         """Scoutings of seeds that are yet to be admitted again, as after an edit of their grader."""
         self._read: list[int] = []
         """The numbers of the seeds whose attempts are known."""
+        self._unasked: defaultdict[str | None, list[int]] = defaultdict(list)
+        """Those of them whose scoutings never asked for a mode, by that mode."""
         self._capacity: dict[int, int] = {}
         self._total_capacity = self._taken = self._ended = self._kept = 0
         # Oldest seed first: attempts on one seed then share its controls and cached prompts.
@@ -123,8 +125,10 @@ class SeedPool:
             self.has_plans |= plans is not None
             self._take_stock(seed)
 
-    def seeds_since(self, number: int) -> int:
-        return len(self._read) - bisect.bisect_right(self._read, number)
+    def seeds_since(self, number: int, mode: str | None) -> int:
+        """With `mode`, only those that could have had a plan for it."""
+        every, unasked = (len(each) - bisect.bisect_right(each, number) for each in (self._read, self._unasked[mode]))
+        return every - unasked
 
     def site(self, job: AttemptJob) -> Site | None:
         """None if the job does not fit its seed, as after a change of `steps` or `modes`, or of the injector."""
@@ -136,7 +140,7 @@ class SeedPool:
         return (job.step, job.mode) in self._seeds[job.seed].ruled_out
 
     def to_scout(self, cells: Iterable[Cell], *, again: bool) -> SeedState | None:
-        """The oldest seed with a site in any of these cells that has not been scouted or, with `again`, that has."""
+        """The oldest seed with a site in these cells that no scouting has asked for or, with `again`, that one has."""
         self._refresh()
         found = [option for cell in cells for option in self._oldest(cell, "scout_again" if again else "scout", 0, 1)]
         return self._by_number[min(option.seed for option in found)] if found else None
@@ -192,7 +196,10 @@ class SeedPool:
             return
         if seed.number not in self._capacity:
             bisect.insort(self._read, seed.number)
-        sites = seed.open_sites
+        sites, unasked = seed.open_sites, seed.unasked_modes()
+        for mode in unasked | self._unasked.keys():
+            at = bisect.bisect_left(numbers := self._unasked[mode], seed.number)
+            numbers[at : bisect.bisect_right(numbers, seed.number)] = [seed.number] * (mode in unasked)
         self._total_capacity -= self._capacity.get(seed.number, 0)
         self._capacity[seed.number] = min(len(sites), self._limit)
         self._total_capacity += self._capacity[seed.number]

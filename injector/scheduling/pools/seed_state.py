@@ -1,7 +1,7 @@
 """What is known of one seed, and so what may still be tried on it. None of it depends on the order of events."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from ...outcomes import BARS_THE_SEED, BARS_THE_STEP, DUPLICATE, KEPT, NO_SLIP
@@ -82,20 +82,25 @@ class SeedState:
                 if gave_nothing and sample < TRIES_PER_SITE and not poor:
                     yield "preferred", option
         if plans is not None and not self.is_being_scouted:
+            asked = self._asked(self.scoutings)
             for place, site in enumerate(self.sites_to_scout()):
-                yield "scout_again" if self.scoutings else "scout", Option(self.number, place, 0, site, None)
+                rank = "scout_again" if (site.step, site.mode) in asked else "scout"
+                yield rank, Option(self.number, place, 0, site, None)
+
+    def unasked_modes(self) -> set[str]:
+        """Those that have a site here, and that no scouting has asked for, as after a change of `modes`."""
+        asked = {mode for _, mode in self._asked(self.scoutings)}
+        return set() if self.plans is None else {mode for _, mode in self.sites} - asked
 
     def sites_to_scout(self) -> list[Site]:
         """Without those for which the injector has been asked, and had no plan at all."""
-        declined = {
-            (step, each.mode)
-            for job, plans in self.scoutings.items()
-            for each in job.wanted
-            for step in each.steps
-            if not plans
-        }
+        closed = self.ruled_out | self._asked(job for job, plans in self.scoutings.items() if not plans)
         spent = len(self.scoutings) >= self._limit
-        return [] if spent else [site for at, site in self.sites.items() if at not in declined | self.ruled_out]
+        return [] if spent else [site for at, site in self.sites.items() if at not in closed]
+
+    @staticmethod
+    def _asked(jobs: Iterable[ScoutJob]) -> set[tuple[int, str]]:
+        return {(step, each.mode) for job in jobs for each in job.wanted for step in each.steps}
 
     def scouting_for(self, wanted: Sequence[Site], needed: Collection[Site], lessons: Lessons) -> ScoutJob:
         by_mode: defaultdict[str, list[Site]] = defaultdict(list)
