@@ -12,7 +12,7 @@ from ..core.errors import Halt, Unavailable, log
 from ..core.progress import progress_log
 from ..injector.attempt_record import Attempt
 from ..injector.outcomes import FAULTS
-from ..injector.scheduling.jobs import AttemptJob, Job, ScoutJob, SeedJob
+from ..injector.scheduling.jobs import Job, ScoutJob, SeedJob
 from ..injector.scheduling.seedless_source import one_run
 from ..shards.funnel import Funnel
 from ..shards.publishing.out_lock import locked
@@ -124,9 +124,7 @@ class RunLoop:
             if job is None:
                 return
             number, reason = self.scheduler.numbers[job], self.scheduler.reasons.pop(job, "")
-            own = self.scheduler.own_failures
-            rollouts = own[job.seed.source].rollouts_needed(job.seed) if isinstance(job, AttemptJob) else 1
-            self.loaded.results.launch(job, number, reason, rollouts)
+            self.loaded.results.launch(job, number, reason, self.scheduler.rollouts_needed(job))
             submit(job, lambda error, job=job: self._finished.put((job, error)))
             self._in_flight += 1
 

@@ -46,7 +46,7 @@ def whole_run_content(
     write: Callable[[str, int], str], model: Model, task: Task, steps: Sequence[Step], near: Collection[int] = ()
 ) -> str | list[Json]:
     """The same for a prompt that is on no one step."""
-    images = partial(with_run_images, model=model, task=task, steps=steps, pixels=_pixels_for(model))
+    images = partial(with_run_images, model=model, task=task, steps=steps, pixels=_pixels_for(model), near=near)
     return images(fit_prompt(write, steps, None, model, near=near, reserved=_tokens_of(images(""))))
 
 
@@ -76,11 +76,12 @@ def with_step_images(
 
 
 def with_run_images(
-    text: str, model: Model, task: Task, steps: Sequence[Step], pixels: int | None = None
+    text: str, model: Model, task: Task, steps: Sequence[Step], pixels: int | None = None, near: Collection[int] = ()
 ) -> str | list[Json]:
-    return _content(
-        text, model, task, dict(enumerate(steps)), {}, [step.images for step in steps], pixels or MOST_PIXELS
-    )
+    """What the steps `near` were looking at comes first, and then the other images in the order of the run."""
+    order = sorted(range(len(steps)), key=lambda n: min((abs(each - 1 - n) for each in near), default=0))
+    ranked = [steps[n].images for n in order]
+    return _content(text, model, task, dict(enumerate(steps)), {}, ranked, pixels or MOST_PIXELS)
 
 
 def _content(

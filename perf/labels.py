@@ -111,13 +111,13 @@ def simulate(evidence: EvidenceSettings, traces: int, seed: int = 0, rates: tupl
                 own.add_seed(passed=seeds[job].admitted)
             else:
                 method = InjectionSetup(
-                    "instruct", evidence.with_at_least(own.rollouts_needed(job.seed)), world, None, taxonomy
+                    "instruct", evidence.with_at_least(schedule.rollouts_needed(job)), world, None, taxonomy
                 )
                 made = attempt(
                     InjectionPoint(world, task, seeds[job.seed], job.step, mode), job.sample, method, job.scope
                 )
                 schedule.add_attempt(job, made.outcome, terminal=made.terminal)
-                own.add_controls(job, made.controls)
+                own.add_controls(job, made.position or 0, made.controls)
                 wrong[job] = world.episode(made.rollout).calls[job.step].reply.text.startswith("harmless")
     chosen = schedule.counts.chosen()
     return Figures(sum(wrong[job] for job in chosen) / len(chosen), world.calls / len(chosen))

@@ -55,7 +55,7 @@ def trace_row(attempt: Attempt, task: Task, system: System, passed: Episode, fai
         else [PrivateText(speaker=name, text=task.private[name]) for name in sorted(task.private)],
         origin=attempt.origin,
         found_blind=None if checks.at_fault is None else checks.blind_step == attempt.step,
-        planned_mode=attempt.job and attempt.job.mode,
+        planned_mode=attempt.job.mode if attempt.job and attempt.job.mode != attempt.mode else None,
         reruns=attempt.search and attempt.search.reruns,
         repair=attempt.search and attempt.search.repair,
         seed_id=attempt.seed.id,

@@ -81,7 +81,7 @@ class Provenance(Record):
     wrong_answer: str | None
     """The answer that the plan aimed at. Null with `forge: edit`."""
     planned_mode: str | None = None
-    """The mode that was asked for. It differs from `mode` where the checker found another one that was wanted."""
+    """The mode that was asked for, where the checker found another one that was wanted. Otherwise null."""
     reruns: int | None = None
     """The reruns that the search for a natural trace's step took. None of them counts as evidence."""
     repair: str | None = None

@@ -99,7 +99,7 @@ class RunPlan(Record):
         else:
             mode, cost = attempt.mode if attempt.outcome == KEPT else None, cost_of(attempt.dollars, attempt.calls)
             scheduler.add_attempt(job, attempt.outcome, terminal=attempt.terminal, mode=mode, cost=cost)
-            own.add_controls(job, attempt.controls)
+            own.add_controls(job, attempt.position or 0, attempt.controls)
         # A control after a decoy or a repair holds a step that the agent did not write by itself.
         if attempt.outcome == BARS_THE_SEED and not (job.seed.decoy or repaired):
             scheduler.failures[job.seed.source].add_control(job, scheduler.numbers[job], attempt.position or 0)

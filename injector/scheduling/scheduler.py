@@ -172,6 +172,12 @@ class Scheduler:
                 return self._launch(move)
         return None
 
+    def rollouts_needed(self, job: Job) -> int:
+        """For a job that has just been launched."""
+        if isinstance(job, AttemptJob) and (site := self._pool(job.seed).site(job)):
+            return self.own_failures[job.seed.source].rollouts_needed(job.seed, site.position)
+        return 1
+
     def expected_attempts(self, source: str) -> float:
         return self._pools[source, False].expected_attempts
 

@@ -37,7 +37,7 @@ def test_the_flow_has_its_subflows_and_one_named_task_for_each_seed_and_attempt(
                     break
                 time.sleep(0.1)
     assert (artifact.key, json.loads(artifact.data)) == ("funnel", [{"outcome": "kept", "attempts": 1}])
-    assert runs == dict.fromkeys(["generate", "collect-seeds", "inject", "write-shards"], "Completed")
+    assert runs == dict.fromkeys(["generate", "collect-seeds", "scout-seeds", "inject", "write-shards"], "Completed")
     assert {"seed sums/tiny t0", "attempt R.2 at step 1 of t0"} <= names
 
 
@@ -64,7 +64,7 @@ def test_a_stopped_run_resumes_and_pays_again_only_for_the_call_in_flight(tmp_pa
     if stop == signal.SIGINT:
         assert (run.returncode, "1 of 2 traces" in said, "Traceback" in said) == (1, True, False)
     made = generate(path)
-    assert (made.funnel.traces, len(server.requests), made.problems()) == (2, 2 * 10 + 1, [])
+    assert (made.funnel.traces, len(server.requests), made.problems()) == (2, 2 * 11 + 1, [])
 
 
 def test_dask_workers_make_a_dataset_that_verifies(tmp_path, serve):
@@ -75,4 +75,4 @@ def test_dask_workers_make_a_dataset_that_verifies(tmp_path, serve):
     )
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
     made = generate(path)
-    assert (made.funnel.traces, len(server.requests), made.problems()) == (2, 2 * 10, [])
+    assert (made.funnel.traces, len(server.requests), made.problems()) == (2, 2 * 11, [])

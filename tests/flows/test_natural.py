@@ -35,7 +35,7 @@ def slipping(at=0, turns=(True, False, False, False, False, False, False, False,
 
 
 def checker(**changes):
-    return lambda body: json.dumps(DIAGNOSIS | changes) if "by itself" in text_of(body["messages"][0]) else verdict()
+    return lambda body: verdict(**DIAGNOSIS | changes)
 
 
 def rows(made, table):

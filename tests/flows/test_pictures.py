@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from drawn import bar_in, chart, colour_of, load_and_export, plain, shown
-from harness import generate, generate_and_verify, instructed, with_roles, write_benchmark, write_recipe
+from harness import asked_for, generate, generate_and_verify, instructed, with_roles, write_benchmark, write_recipe
 from programs import write_system
 from scripted import text_of, tool_call
 from warmstart.core.errors import Halt, InputError
@@ -62,7 +62,7 @@ def test_a_chart_with_p2(tmp_path, serve):
     assert (trace.who, trace.when, trace.mode, trace.final_answer) == ("reasoner", 0, "P.2", "Final answer: 70")
     assert [step.speaker for step in trace.steps] == ["reasoner", "reasoner", "critic"]
     assert [bar_in(image) for image in shown(server.to("injector")[0])[1:]] == [40]
-    assert [bar_in(image) for image in shown(server.to("checker")[0])[1:]] == [70, 40]
+    assert [[bar_in(image) for image in shown(body)[1:]] for body in server.to("checker")] == [[70], [70, 40]]
     assert load_and_export(tmp_path / "out", trace, "pixelcraft", "image")["framework"] == "pixelcraft"
 
 
@@ -174,7 +174,7 @@ def test_thirty_screens_are_stored_once_and_few_are_shown(tmp_path, serve, monke
 
     # The screen that step 27 was looking at comes first, and then what each version of the step led to.
     before = [step.images[0] for step in traces[0].steps[24:27]]
-    assert all(shown(body)[:3] == before for body in server.to("injector"))
-    assert {tuple(shown(body)[:3]) for body in server.to("checker")} == {
+    assert all({*before[1:]} <= {*shown(body)} and len(shown(body)) == 4 for body in server.to("injector"))
+    assert {tuple(shown(body)[:3]) for body in server.to("checker") if asked_for(body) == "check"} == {
         (*before[1:], trace.steps[27].images[0]) for trace in traces
     }

@@ -116,4 +116,4 @@ def test_naming_a_grader_model_settles_what_was_unclear_and_forges_nothing_again
     calls = len(server.requests)
     made = generate(chain.recipe(tmp_path, server, models={"grader": server.model("grader")}, **ONCE))
     assert made.funnel.outcomes == {"kept": 1}
-    assert [body["model"] for body in server.requests[calls:]] == ["grader", "grader", "checker"]
+    assert [body["model"] for body in server.requests[calls:]] == ["grader", "grader", "checker", "checker"]

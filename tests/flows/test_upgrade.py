@@ -102,7 +102,7 @@ def test_a_changed_checker_reads_the_stored_traces_and_nothing_is_forged_again(o
     models = yaml.safe_load((old / "recipe.yaml").read_text())["models"]
     made = resume(old, 1, models=models | {"checker": models["checker"] | {"model": "openai/second"}})
     assert [(trace.id in before, trace.provenance.checker_model) for trace in made.traces] == [(True, "openai/second")]
-    assert provider.kinds == ["check"]
+    assert provider.kinds == ["blame", "check"]
 
 
 @pytest.mark.slow

@@ -29,11 +29,12 @@ def test_the_default_evidence_keeps_wrong_labels_rare_where_the_agent_often_fail
 def test_a_task_that_has_failed_needs_more_rollouts_and_passing_controls_lower_the_need():
     own, (steady, flaky) = OwnFailures(), (SeedJob(source="s", task_id=name) for name in "ab")
     own.add_seed(passed=True)
-    assert own.rollouts_needed(steady) == 1
+    assert own.rollouts_needed(steady, 4) == 1
     own.add_seed(passed=False)
-    assert own.rollouts_needed(steady) == 5
+    assert own.rollouts_needed(steady, 4) == 5
     for step in (*range(6), 0, 0):
-        own.add_controls(AttemptJob(seed=steady, step=step, mode="R.2"), [True, True])
+        own.add_controls(AttemptJob(seed=steady, step=step, mode="R.2"), 4, [True, True])
     own.add_rerun(flaky, passed=False)
-    assert (own.rollouts_needed(steady), own.rollouts_needed(flaky)) == (2, 4)
+    assert (own.rollouts_needed(steady, 4), own.rollouts_needed(flaky, 4)) == (2, 4)
+    assert own.rollouts_needed(steady, 1) == 5
     assert [EvidenceSettings(**given).with_at_least(4).rollouts for given in ({}, {"rollouts": 2})] == [4, 2]

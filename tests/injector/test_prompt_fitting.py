@@ -93,11 +93,11 @@ def sized(server, role, tokens):
 @pytest.mark.slow
 def test_the_injector_and_the_checker_see_a_long_step_whole_within_their_windows(tmp_path, serve):
     server = serve(with_roles(wordy))
-    models = sized(server, "injector", 6000) | sized(server, "checker", 11_000)
+    models = sized(server, "injector", 6000) | sized(server, "checker", 13_000)
     assert generate(chain.recipe(tmp_path, server, models=models, **ONE)).funnel.outcomes == {"kept": 1}
-    plan, check = (text_of(server.to(role)[0]["messages"][0]) for role in ("injector", "checker"))
+    plan, check = (text_of(server.to(role)[-1]["messages"][0]) for role in ("injector", "checker"))
     assert "print(1000 + 1001)" in plan and "print(1000 + 1001)" in check and "print(1000 + 1002)" in check
-    assert "print(0 + 1000)" not in plan + check and tokens_in(plan) <= 5800 and tokens_in(check) <= 10_800
+    assert "print(0 + 1000)" not in plan + check and tokens_in(plan) <= 5800 and tokens_in(check) <= 12_800
 
 
 @pytest.mark.parametrize("forge", ["instruct", pytest.param("edit", marks=pytest.mark.slow)])
