@@ -151,8 +151,7 @@ class Recipe(Settings):
     attempts_per_seed: int = Field(default=8, gt=0, le=1000)
     """The most attempts on one seed. Lower it to spread the traces over more tasks, at the cost of more seeds."""
     forge: Forge = "instruct"
-    """`instruct` has the agent's own model write the step anew. `edit` has the injector replace lines of it.
-    `sample` has the agent's model write it six times, hotter than usual, and the injector pick one that is wrong."""
+    """`instruct` has the agent's own model write the step anew. `edit` has the injector replace lines of it."""
     candidates: int = Field(default=1, ge=1, le=16)
     """Versions of each forged step, at one call each. The one closest to the speaker's style is rolled out."""
     evidence: EvidenceSettings = EvidenceSettings()

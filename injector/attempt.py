@@ -16,14 +16,11 @@ from .checks.step_owners import StepClaims
 from .evidence import EvidenceChain, require_replay
 from .forging.by_edit import forge_by_edit
 from .forging.by_instruction import ForgedReply, forge_by_instruction
-from .forging.by_sampling import forge_by_sampling
 from .forging.style_distance import style_distance
 from .fork_point import InjectionPoint
 from .method import InjectionSetup
 from .outcomes import DUPLICATE, FORGE_AGAIN, KEPT, Dropped
 from .step_contents import errored
-
-_FORGES = {"instruct": forge_by_instruction, "edit": forge_by_edit, "sample": forge_by_sampling}
 
 
 def attempt(point: InjectionPoint, sample: int, method: InjectionSetup, scope: Scope) -> Attempt:
@@ -81,7 +78,7 @@ class AttemptRunner:
         raise Dropped(DUPLICATE) if candidates else rejections[0]
 
     def _candidate(self, number: int) -> ForgedReply:
-        point, forge = self.point, _FORGES[self.method.forge]
+        point, forge = self.point, forge_by_edit if self.method.forge == "edit" else forge_by_instruction
         rejection = self.rejection and without_grader_text(point, self.rejection)
         try:
             forged = forge(point, self.method.injector, self.scope, self.sample, rejection, number)

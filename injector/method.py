@@ -14,7 +14,7 @@ from ..taxonomy.modes import Mode, Taxonomy
 from .prompt_fitting import SMALL_WINDOW, window_of
 from .templates import FOR_CHECKING, FOR_FORGING, FOR_REPAIR, Templates
 
-Forge = Literal["instruct", "edit", "sample"]
+Forge = Literal["instruct", "edit"]
 
 _KEY_CONSTANT = "4241bc2c724a59cb3fbb8123d01e1c5b"
 """The keys of format 1 hold the hash of its prompts, which is this. It stays, so that its results are found."""
@@ -74,11 +74,7 @@ class InjectionSetup:
 
     def prompts_in_use(self, *, natural: float) -> set[str]:
         """`natural` is the recipe's share."""
-        forging = {
-            "instruct": {"plan", "plan_step", "instruction"},
-            "edit": {"edit", "edit_turn"},
-            "sample": {"pick"},
-        }[self.forge]
+        forging = {"edit", "edit_turn"} if self.forge == "edit" else {"plan", "plan_step", "instruction"}
         checking = {*FOR_CHECKING, *(FOR_REPAIR if natural else ())} if self.checker else set()
         return checking | forging if natural < 1 else checking
 

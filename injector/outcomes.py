@@ -6,7 +6,7 @@ from ..seeds.source_runner import UNCLEAR, UNFORMATTED
 
 KEPT, RECOVERED, DUPLICATE, DRIFT, REGRADED = "kept", "recovered", "duplicate", "drift", "regraded"
 PASSED, NEVER_PASSED, TERMINAL = "passed", "never_passed", "terminal"
-NOT_AT_FAULT, STAGED, OWNED_UP, NO_SLIP, TOO_SHORT = "not_at_fault", "staged", "owned_up", "no_slip", "too_short"
+NOT_AT_FAULT, STAGED, OWNED_UP, TOO_SHORT = "not_at_fault", "staged", "owned_up", "too_short"
 
 Allowed = Literal["owned_up", "staged", "not_at_fault"]
 """The outcomes that a recipe may keep anyway. With each, the step still is what made the run fail."""
@@ -28,7 +28,6 @@ OUTCOMES = {
     "not_the_agent": "the failure was the simulated user's, the grader's or the task's",
     "answer_visible": "the right answer was already plain before the step",
     "unforgeable": "the injector gave no usable plan or edit",
-    NO_SLIP: "none of the agent's sampled replies was wrong",
     **FILTERS,
     DUPLICATE: "another attempt had forged or found the same error",
     DRIFT: "the run did not replay exactly",
@@ -78,7 +77,6 @@ ADVICE = FAULTS | {
     UNCLEAR: "Name a model as `models.grader` to settle them, or a stronger one, or ask for a clear format.",
     UNFORMATTED: "Use an agent model that keeps to the format.",
     STAGED: "Name a stronger `models.injector`, or keep them with `allow: [staged]`.",
-    NO_SLIP: "This agent seldom slips by itself. Use `forge: instruct`, or harder tasks.",
 }
 """What to tell a user whose attempts often end so. Only the faults among them stop a run."""
 

@@ -14,12 +14,12 @@ from ..core.text import JINJA
 from ..taxonomy.modes import Taxonomy
 from .prompting import PROMPTS, prompt
 
-FOR_FORGING = ("plan", "plan_step", "instruction", "edit", "edit_turn", "pick")
+FOR_FORGING = ("plan", "plan_step", "instruction", "edit", "edit_turn")
 FOR_REPAIR = ("repair", "repair_instruction")
 FOR_CHECKING = ("blind", "check")
 REPLACEABLE = (*FOR_FORGING, *FOR_REPAIR, *FOR_CHECKING)
 
-_ESSENTIAL = ("run", "error", "repair", "step", "samples")
+_ESSENTIAL = ("run", "error", "repair", "step")
 """A prompt that leaves one of these out tells its model too little."""
 
 
@@ -90,7 +90,6 @@ def _examples() -> list[dict[str, Any]]:
         "mode": mode,
         "modes": [mode],
         "effect": mode.effect,
-        "samples": ["text"],
         "wanted": [shown(mode=mode, steps=[1], needed=[1])],
     }
     optional = dict.fromkeys(("answer", "final_answer", "grader_reason", "refusal", "draft"), "text") | {

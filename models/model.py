@@ -1,6 +1,5 @@
 """A model that is paid once: each reply is journalled before it is used, and read from there ever after."""
 
-import copy
 from functools import partial
 from typing import Literal, NamedTuple, TypeVar
 from urllib.parse import quote
@@ -72,13 +71,6 @@ class Model:
     def window(self) -> int | None:
         """The most tokens that a prompt may take, with room already left for the reply. None where it is unknown."""
         return self.provider.window
-
-    def at_temperature(self, temperature: float) -> "Model":
-        """The same model and limits, with another temperature."""
-        other = copy.copy(self)
-        other.settings = self.settings.model_copy(update={"temperature": temperature})
-        other.provider = Provider(other.settings)
-        return other
 
     def complete(self, request: Json, scope: Scope, *, request_key: str | None = None) -> Reply:
         """Answer a Chat Completions request. `request_key` stands for one that holds volatile text.

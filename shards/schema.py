@@ -73,7 +73,7 @@ class Provenance(Record):
     checker_model: str | None
     """The model that checked it, if one did."""
     forge: str | None
-    """`instruct`, `edit` or `sample`. Like the next three, it is null in a natural trace."""
+    """`instruct` or `edit`. Like the next three, it is null in a natural trace."""
     candidates: int | None
     """How many versions of the step the recipe asked for."""
     error: str | None

@@ -130,7 +130,7 @@ def source(**changes):
         ({"modes": ["R.9"]}, "modes: unknown mode 'R.9'"),
         ({"modes": ["C.3"]}, "modes: C.3 cannot arise"),
         ({"modes": ["A.3", "R.2"], "traces": 10}, "Raise `max_terminal_share` to 0.5"),
-        ({"forge": "rewrite"}, "forge: it should be 'instruct', 'edit' or 'sample'"),
+        ({"forge": "rewrite"}, "forge: it should be 'instruct' or 'edit'"),
         ({"splits": {"train": 0.8, "test": 0.8}}, "splits: the shares add up to 1.6"),
         ({"profile": {"modes": {"R.2": {"speakers": ["agnt"]}}}}, "Did you mean 'agent'?"),
         (source(benchmark="maths"), "sources[0].benchmark: unknown benchmark 'maths'. Did you mean 'math'?"),

@@ -178,22 +178,6 @@ def test_min_steps_leaves_short_seeds_out_until_it_is_lowered(tmp_path, serve):
     assert (len(run(tmp_path, server, min_steps=3).traces), purposes(server).count("seed")) == (1, 3)
 
 
-def test_sampling_tells_the_agent_nothing_and_shares_its_replies_between_modes(tmp_path, serve):
-    turns = itertools.count()
-
-    def agent(body):
-        slip = next(turns) % 3 if body.get("temperature") == 1.3 else 0
-        return chain.agent(body).replace("+ 1001", f"+ {1001 + slip}")
-
-    def injector(body):
-        return json.dumps({"error": "Misreads a number.", "reply": int("R.3" in str(body["messages"]))})
-
-    server = serve(with_roles(agent, injector))
-    made = run(tmp_path, server, forge="sample", steps=[1], modes=["R.2", "R.3"], traces=2, concurrency=1)
-    assert sorted(each.final_answer for each in made.traces) == ["2002", "2003"]
-    assert (purposes(server).count("forge"), any(map(instructed, server.requests))) == (6, False)
-
-
 def test_the_scout_is_asked_for_no_terminal_step_where_none_could_be_published(tmp_path, serve):
     server = serve(planning())
     run(tmp_path, server, modes=["V.2"])

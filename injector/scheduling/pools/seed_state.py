@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from ...outcomes import BARS_THE_SEED, BARS_THE_STEP, DUPLICATE, KEPT, NO_SLIP
+from ...outcomes import BARS_THE_SEED, BARS_THE_STEP, DUPLICATE, KEPT
 from ..jobs import AttemptJob, Plan, ScoutJob, SeedJob, WantedMode
 from ..terms import Site
 from .lessons import Lessons
@@ -135,7 +135,7 @@ class SeedState:
         self.kept[job.step] += outcome == KEPT
         if outcome == BARS_THE_SEED:
             self.ruled_out |= set(self.sites)
-        elif outcome in BARS_THE_STEP or outcome == NO_SLIP:
+        elif outcome in BARS_THE_STEP:
             self.ruled_out |= {at for at in self.sites if at[0] == job.step}
         elif outcome == "answer_visible" or (outcome in (DUPLICATE, "unchanged") and not job.plan):
             self.ruled_out.add((job.step, job.mode))
