@@ -293,3 +293,13 @@ def test_attempts_whose_cost_was_never_stored_do_not_make_new_ones_look_dear():
     turns = iter(range(10**6))
     world = World(goal(60), lambda job: 0.4, concurrency=1, cost=lambda job: 100 * (next(turns) > 100))
     assert (len(world.chosen), world.schedule.given_up()) == (60, [])
+
+
+def test_a_seed_that_has_no_further_plan_for_one_mode_is_not_asked_again_for_each_of_the_others():
+    wanted = goal(9, {"R.1": 1, "R.2": 1, "R.3": 1}, tasks=1)
+    world, schedule, rounds = World(wanted, plans=1), Scheduler(wanted, scouts=True), []
+    while job := schedule.next_job():
+        world.plans = int(not getattr(job, "round", 0))
+        rounds += [job.round] if isinstance(job, ScoutJob) else []
+        world.finish(schedule, job)
+    assert rounds == [0, 1]

@@ -93,8 +93,8 @@ class SeedState:
         return set() if self.plans is None else {mode for _, mode in self.sites} - asked
 
     def sites_to_scout(self) -> list[Site]:
-        """Without those for which the injector has been asked, and had no plan at all."""
-        closed = self.ruled_out | self._asked(job for job, plans in self.scoutings.items() if not plans)
+        """Once the injector has had no plan, only those for which it was never asked."""
+        closed = self.ruled_out | (set() if all(self.scoutings.values()) else self._asked(self.scoutings))
         spent = len(self.scoutings) >= self._limit
         return [] if spent else [site for at, site in self.sites.items() if at not in closed]
 
