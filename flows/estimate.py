@@ -130,10 +130,17 @@ def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
             "seconds": Interval.of(np.maximum(seconds / lanes, 60 * calls / rate if rate else 0)),
             "enough_tasks": "yes" if traces == target else _enough(loaded, draws),
         }
+    closed = scheduler.why_closed()
+    still_open = {group for group, count in plan.goal.quotas({}).items() if count} - closed.keys()
+    why_closed = {
+        group.source + NATURAL_SUFFIX * group.is_natural: f"A larger pilot would not help: {why}"
+        for group, why in closed.items()
+        if not any((each.source, each.is_natural) == (group.source, group.is_natural) for each in still_open)
+    }
     warnings = [*too_strong(history, scheduler)]
     warnings += [
         f"{name}: the pilot kept no trace in {sources[name].attempts} attempt(s), so its cost is unknown. "
-        "Raise --pilot-usd, or see what `warmstart status` says."
+        + why_closed.get(name, "Raise --pilot-usd, or see what `warmstart status` says.")
         for name in blank
     ]
     warnings += [

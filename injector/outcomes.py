@@ -76,6 +76,8 @@ FAULTS = {
 ADVICE = FAULTS | {
     UNCLEAR: "Name a model as `models.grader` to settle them, or a stronger one, or ask for a clear format.",
     UNFORMATTED: "Use an agent model that keeps to the format.",
+    OWNED_UP: "Use a weaker agent or other modes, or keep them with `allow: [owned_up]`.",
+    NOT_AT_FAULT: "Use tasks that leave less open, or keep them with `allow: [not_at_fault]`.",
     STAGED: "Name a stronger `models.injector`, or keep them with `allow: [staged]`.",
 }
 """What to tell a user whose attempts often end so. Only the faults among them stop a run."""

@@ -208,7 +208,10 @@ def _control_warnings(history: JobHistory) -> Iterator[str]:
 
 def _shortfalls(scheduler: Scheduler, traces: int) -> Iterator[str]:
     for source, count in sorted((+scheduler.too_short).items()):
-        yield f"{source}: {count} run(s) passed in under {scheduler.goal.min_steps} steps, so `min_steps` omits them."
+        yield (
+            f"{source}: {count} admitted seed(s) are not used, since they have under {scheduler.goal.min_steps} steps. "
+            "Lower `min_steps`, or use longer tasks."
+        )
     modes = defaultdict(list)
     for group, why in scheduler.why_closed().items():
         modes[f"{group.source}{' with decoys' if group.decoy else ''}", why].append(

@@ -28,5 +28,5 @@ def too_strong(history: JobHistory, scheduler: Scheduler) -> Iterator[str]:
             yield (
                 f"{source}: the agent is too strong for these tasks: it passed {passed} of {runs}, and "
                 f"{' and '.join(signs)}. Use harder tasks or a weaker `models.agent`, or set `natural` to take the "
-                "failures that it makes by itself."
+                f"failures that it makes by itself.{'' if ends else ' Another `models.injector` may find more.'}"
             )

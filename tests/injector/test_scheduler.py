@@ -266,7 +266,7 @@ def test_each_seed_is_scouted_once_and_its_plans_are_used_before_another_is_boug
 def test_no_more_seeds_are_bought_once_the_scout_has_declined_eight():
     world = World(goal(5), plans=0, concurrency=1)
     assert (len(world.seeds), len(world.scoutings), world.attempts) == (8, 8, [])
-    assert "no more places" in world.schedule.why_closed()["s", False, "R.2"]
+    assert "found no place" in world.schedule.why_closed()["s", False, "R.2"]
 
 
 @pytest.mark.parametrize("salt", range(30))

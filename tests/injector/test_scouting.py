@@ -59,7 +59,8 @@ def test_a_declined_seed_costs_one_call_and_the_user_hears_that_the_agent_is_too
     assert (purposes(server).count("plan"), made.funnel.attempts) == (4, 0)
     [said] = [each for each in made.funnel.warnings if "too strong" in each]
     assert all(words in said for words in ("4 of 4 seeds", "harder tasks", "weaker", "`natural`"))
-    assert said in estimate(Recipe.load(path := tmp_path / "recipe.yaml"), path, pilot_usd=1).warnings
+    warnings = estimate(Recipe.load(path := tmp_path / "recipe.yaml"), path, pilot_usd=1).warnings
+    assert (said in warnings, "Raise --pilot-usd" in str(warnings)) == (True, False)
 
 
 def test_with_no_task_left_a_seed_is_scouted_again_and_told_what_was_tried(tmp_path, serve):
@@ -174,7 +175,7 @@ def test_min_steps_leaves_short_seeds_out_until_it_is_lowered(tmp_path, serve):
     server = serve(planning(plan(1)))
     short = run(tmp_path, server, min_steps=4)
     assert (short.traces, set(purposes(server))) == ([], {"seed"})
-    assert any("min_steps" in each for each in short.funnel.warnings)
+    assert ["min_steps" in each for each in short.funnel.warnings] == [True, True]
     assert (len(run(tmp_path, server, min_steps=3).traces), purposes(server).count("seed")) == (1, 3)
 
 
