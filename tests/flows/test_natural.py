@@ -69,8 +69,9 @@ def test_both_origins_make_one_dataset_that_verifies_resumes_and_takes_more_evid
         natural.id: False,
     }
     assert generate(chain.recipe(tmp_path, server, **keys)).traces == made.traces
-    more = generate(chain.recipe(tmp_path, server, **keys, evidence={"rollouts": 3}))
-    assert {(trace.id, trace.provenance.rollouts) for trace in more.traces} == {(injected.id, 3), (natural.id, 3)}
+    assert injected.provenance.rollouts == 5, "one of two first runs failed, so two failed rollouts would show little"
+    more = generate(chain.recipe(tmp_path, server, **keys, evidence={"rollouts": 6}))
+    assert {(trace.id, trace.provenance.rollouts) for trace in more.traces} == {(injected.id, 6), (natural.id, 6)}
     assert {headers["x-warmstart-purpose"] for headers in server.headers[paid:]} == {"rollout"}
     forecast = estimate(Recipe.load(path := tmp_path / "recipe.yaml"), path, pilot_usd=5)
     assert {name: each.kept for name, each in forecast.sources.items()} == {"sums/tiny": 1, "sums/tiny (natural)": 1}

@@ -109,14 +109,14 @@ def test_a_step_that_shows_another_wanted_mode_is_kept_under_that_one(tmp_path, 
     assert (narrowed.funnel.traces, purposes(server, paid)) == (1, ["rollout"])
 
 
-@pytest.mark.parametrize(("per_seed", "new_seeds"), [(1, True), (8, False)])
-def test_a_mode_that_is_named_later_is_scouted_for(per_seed, new_seeds, tmp_path, serve, monkeypatch):
+@pytest.mark.parametrize("per_seed", [1, 8])
+def test_a_mode_that_is_named_later_is_scouted_for_in_the_seeds_in_hand(per_seed, tmp_path, serve, monkeypatch):
     monkeypatch.setattr("warmstart.injector.scheduling.next_injection.MAX_SEEDS_WITHOUT_PLAN", {False: 1, True: 1})
     server, keys = serve(planning(plan(0), plan(1, "R.3"))), {"tasks": 2, "attempts_per_seed": per_seed}
     run(tmp_path, server, **keys)
     paid = len(server.requests)
     assert [each.mode for each in run(tmp_path, server, modes=["R.3"], **keys).traces] == ["R.3"]
-    assert ("seed" in purposes(server, paid)) == new_seeds
+    assert "seed" not in purposes(server, paid)
 
 
 def test_a_step_that_was_refused_for_its_mode_stays_free_for_its_true_one(tmp_path, serve):

@@ -93,10 +93,10 @@ class SeedState:
         return set() if self.plans is None else {mode for _, mode in self.sites} - asked
 
     def sites_to_scout(self) -> list[Site]:
-        """Once the injector has had no plan, only those for which it was never asked."""
-        closed = self.ruled_out | (set() if all(self.scoutings.values()) else self._asked(self.scoutings))
-        spent = len(self.scoutings) >= self._limit
-        return [] if spent else [site for at, site in self.sites.items() if at not in closed]
+        """Once the injector has had no plan, or too many turns, only those for which it was never asked."""
+        may_ask_again = all(self.scoutings.values()) and len(self.scoutings) < self._limit
+        closed = self.ruled_out | (set() if may_ask_again else self._asked(self.scoutings))
+        return [site for at, site in self.sites.items() if at not in closed]
 
     @staticmethod
     def _asked(jobs: Iterable[ScoutJob]) -> set[tuple[int, str]]:
