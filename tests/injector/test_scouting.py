@@ -183,3 +183,12 @@ def test_the_scout_is_asked_for_no_terminal_step_where_none_could_be_published(t
     server = serve(planning())
     run(tmp_path, server, modes=["V.2"])
     assert wanted_sites(server.to("injector")[0]) == [(1, "V.2")]
+
+
+@pytest.mark.slow
+def test_an_agent_that_mends_nearly_every_error_is_called_too_strong(tmp_path, serve):
+    server = serve(
+        with_roles(lambda body: chain.agent(body).replace("ANSWER", "ANSWER 2001 #").split(" #")[0], chain.injector)
+    )
+    made = run(tmp_path, server, modes=["R.1", "R.2", "R.3", "R.4"], traces=4)
+    assert any("too strong" in each and "8 of 8 errors" in each for each in made.funnel.warnings)
