@@ -7,12 +7,13 @@ from ...core.errors import WarmstartError, log
 from ...core.store import DamagedFile
 from ...core.text import shorten
 from ...injector.attempt_record import Attempt
-from ...injector.outcomes import ADVICE, BARS_THE_STEP, DUPLICATE, KEPT, OUTCOMES, RECOVERED, REGRADED, TERMINAL
+from ...injector.outcomes import BARS_THE_STEP, DUPLICATE, FAULTS, KEPT, OUTCOMES, RECOVERED, REGRADED, TERMINAL
 from ...injector.scheduling.job_results import JobHistory
 from ...seeds.collect import FAILED, UNPASSABLE
+from ...seeds.source_runner import UNCLEAR, UNFORMATTED
 from ..dataset import Dataset
 
-_NO_VERDICT = {*ADVICE, *BARS_THE_STEP, "crash", "timeout", "out_of_memory", "out_of_disk"}
+_NO_VERDICT = {*FAULTS, *BARS_THE_STEP, UNCLEAR, UNFORMATTED, "crash", "timeout", "out_of_memory", "out_of_disk"}
 _NO_VERDICT |= {"bad_request", "environment_error"}
 """An attempt that is done again and ends so has learnt nothing against its row."""
 _BY_GRADER = "a changed grader no longer supports their labels"
@@ -106,7 +107,8 @@ def _place(attempt: Attempt) -> tuple:
     """The same when an attempt is done again from the same seed, or on the same failure."""
     if attempt.search:
         return (attempt.search.failure or attempt.id,)
-    return attempt.seed.id, attempt.step, attempt.mode, attempt.sample
+    mode, plan = (attempt.job.mode, attempt.job.plan) if attempt.job else (attempt.mode, None)
+    return attempt.seed.id, attempt.step, mode, attempt.sample, plan
 
 
 def _source(attempt: Attempt) -> str:

@@ -171,6 +171,19 @@ def test_owning_up_costs_no_checkers_call_and_allow_keeps_it_marked_for_no_new_r
     assert purposes(server, paid) == ["blind", "check"]
 
 
+@pytest.mark.slow
+def test_a_row_leaves_when_a_new_checker_finds_it_staged_and_another_plan_at_its_step_stays(tmp_path, serve):
+    def checker(body):
+        return verdict(looks_staged="Be strict" in str(body) and "1000 + 1006" in str(body))
+
+    server = serve(planning(plan(1), plan(1, by=7), checker=checker))
+    assert len(run(tmp_path, server, traces=2).traces) == 2
+    (tmp_path / "strict.jinja").write_text("Be strict. {{ question }} {{ run }}")
+    assert [
+        each.final_answer for each in run(tmp_path, server, traces=2, templates={"check": "strict.jinja"}).traces
+    ] == ["2008"]
+
+
 def test_min_steps_leaves_short_seeds_out_until_it_is_lowered(tmp_path, serve):
     server = serve(planning(plan(1)))
     short = run(tmp_path, server, min_steps=4)
