@@ -115,13 +115,15 @@ class RunPlan(Record):
         for job in history.numbers:
             if isinstance(job, SeedJob):
                 continue
-            attempt = None if isinstance(job, ScoutJob) else history.attempts.get(job)
-            if isinstance(job, ScoutJob) and job in history.scoutings:
-                scheduler.add_scouting(job, history.scoutings[job].plans)
-            elif attempt and not isinstance(job, ScoutJob) and not attempt.lacks(self.evidence):
-                self.enter_attempt(scheduler, job, attempt)
-            elif attempt or job in unfinished:
+            if job in unfinished:
                 scheduler.resume(job)
+            elif isinstance(job, ScoutJob):
+                if scouting := history.scoutings.get(job):
+                    scheduler.add_scouting(job, scouting.plans)
+            elif (attempt := history.attempts.get(job)) and attempt.lacks(self.evidence):
+                scheduler.resume(job)
+            elif attempt:
+                self.enter_attempt(scheduler, job, attempt)
         for name in filter(scheduler.is_stopped, self.goal.sources):
             seeds = [seed for job, seed in history.seeds.items() if job.source == name and not job.decoy]
             scheduler.why_stopped[name] = why_stopped(results.store, seeds, self.goal.min_steps)

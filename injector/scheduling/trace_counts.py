@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import NamedTuple
 
 from .goal import Goal
@@ -58,8 +58,7 @@ class TraceCounts:
         self._spent_on_yield: Counter[str] = Counter()
         """By source: the cost of its cells that have kept any."""
         self._terminal_in_flight: Counter[bool] = Counter()
-        self._ever_kept: defaultdict[Cell, Counter[bool]] = defaultdict(Counter)
-        """By cell, and then by whether the trace was terminal."""
+        self._kept_not_terminal: Counter[Cell] = Counter()
         self._unexpectedly_terminal: Counter[Cell] = Counter()
 
     def launch(self, job: ForkJob, cell: Cell) -> None:
@@ -89,7 +88,7 @@ class TraceCounts:
             self._spent_on_yield[cell.group.source] += self._spent[whole_cell]
         self._yielded.update((whole_cell, cell.group))
         self._priced[cell.group.source] += priced
-        self._ever_kept[whole_cell][terminal] += 1
+        self._kept_not_terminal[whole_cell] += not terminal
         self._unexpectedly_terminal[whole_cell] += terminal and not cell.terminal
         self._use(whole_cell, 1)
         entries = self._terminal[self._ends_run(cell.group)] if terminal else self._not_terminal
@@ -119,7 +118,7 @@ class TraceCounts:
         """Whether a trace from this cell could be used. Attempts in flight may yet fail, and open it again."""
         whole_cell, ending = cell.whole, self._ends_run(cell.group)
         # Some errors make the agent answer at once, though the seed went on.
-        terminal = cell.terminal or self._unexpectedly_terminal[whole_cell] > 2 + self._ever_kept[whole_cell][False]
+        terminal = cell.terminal or self._unexpectedly_terminal[whole_cell] > 2 + self._kept_not_terminal[whole_cell]
         taken = len(self._terminal[ending]) + (self._terminal_in_flight[ending] if counting_in_flight else 0)
         return not self.given_up(whole_cell, counting_in_flight=counting_in_flight) and (
             not terminal or taken < self._room[ending]
