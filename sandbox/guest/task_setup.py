@@ -57,7 +57,7 @@ class TaskSetup:
             while True:
                 kill_all()
                 os.wait()
-        self.disk.look()
+        self.disk.look(count=True)
         return os.waitstatus_to_exitcode(ended[1])
 
     def rewards(self) -> dict[str, str]:
@@ -74,12 +74,15 @@ class DiskWatch:
         self._since, self._free, self._lock = time.time() - 1, _free(), threading.Lock()
         background(self._watch)
 
-    def look(self) -> None:
-        """Free space is quick to read, but others use it too. So it only says when to count our own files."""
+    def look(self, *, count: bool = False) -> None:
+        """Free space is quick to read, but others use it too. So it only says when to count our own files.
+
+        What others free can hide what we write, so a program's last look must `count` in any case.
+        """
         with self._lock:
             before, self._free = self._free, _free()
             self._room -= max(before - self._free, 0)
-            if self._room <= 0 and not self.full:
+            if (count or self._room <= 0) and not self.full:
                 self._room = self._limit - self._written()
                 if self._room <= 0:
                     self.full = True
