@@ -12,7 +12,7 @@ import typer
 
 from ..core.errors import WarmstartError
 from ..core.text import visible
-from .commands import auditing, authoring, generating, housekeeping, reading, reviewing, scoring
+from .commands import auditing, authoring, exporting, generating, housekeeping, reading, reviewing, scoring
 
 app = typer.Typer(
     help="Generate agent failures in which it is known who made the decisive error, when, and in which mode.",
@@ -37,7 +37,7 @@ def _options(
     pass
 
 
-for group in (generating, reading, auditing, reviewing, scoring, authoring, housekeeping):
+for group in (generating, reading, exporting, auditing, reviewing, scoring, authoring, housekeeping):
     for command in group.COMMANDS:
         app.command(command.__name__.rstrip("_"))(command)
 

@@ -3,20 +3,17 @@
 import json
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from ...core.errors import InputError
 from ...core.text import Json
-from ..reviews.stored_reviews import ReviewRating
-from .labelling_session import Finding, LabellingSession
-from .review_session import Pick, ReviewSession
+from .labelling_session import LabellingSession
+from .review_routes import FILES, PAGE, answer
+from .review_session import ReviewSession
 
 MAX_BODY = 16_384
-_PAGE = Path(__file__).with_name("review_page")
-_FILES = {"": ("review.html", "html"), "review.css": ("review.css", "css"), "review.js": ("review.js", "javascript")}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
@@ -63,23 +60,12 @@ class _Handler(BaseHTTPRequestHandler):
     do_POST = do_GET
 
     def _route(self, path: list[str], body: bytes) -> None:
-        review = self.server.review
         match self.command, *path:
-            case "GET", name if name in _FILES:
-                file, kind = _FILES[name]
-                self._send(200, f"text/{kind}", (_PAGE / file).read_bytes())
-            case "GET", "traces":
-                self._json(200, review.overview())
-            case "GET", "traces", key if key in review.sampled:
-                self._json(200, review.open(key))
-            case "POST", "traces", key, "pick" if key in review.sampled and isinstance(review, ReviewSession):
-                self._json(200, review.pick(key, Pick.model_validate_json(body, strict=True)))
-            case "POST", "traces", key, "rating" if key in review.sampled and isinstance(review, ReviewSession):
-                self._json(200, review.rate(key, ReviewRating.model_validate_json(body, strict=True)))
-            case "POST", "traces", key, "label" if key in review.sampled and isinstance(review, LabellingSession):
-                self._json(200, review.label(key, Finding.model_validate_json(body, strict=True)))
+            case "GET", name if name in FILES:
+                file, kind = FILES[name]
+                self._send(200, f"text/{kind}", (PAGE / file).read_bytes())
             case _:
-                self._json(404, {"error": "That is not part of this review. Reload the page."})
+                self._json(*answer(self.server.review, self.command, path, body))
 
     def _json(self, status: int, value: Json) -> None:
         self._send(status, "application/json", json.dumps(value).encode())

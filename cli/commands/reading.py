@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...core.errors import InputError, WarmstartError
-from ...shards.formats import FORMATS
 from .options import AsJson, Out, SandboxOption
 
 if TYPE_CHECKING:
@@ -99,32 +98,6 @@ def verify(
     raise typer.Exit(int(not found.ok))
 
 
-def export(
-    out: Out,
-    format: Annotated[str, typer.Option(help=f"One of {', '.join(FORMATS)}. parquet is the dataset itself.")],
-    to: Annotated[str, typer.Option(help="A new or empty folder, or an fsspec URL such as s3://bucket/name.")],
-    drop_flagged: Annotated[
-        bool, typer.Option("--drop-flagged", help="Leave out what the audit, its judge or the reviewers reject.")
-    ] = False,
-    notes: Annotated[
-        Path | None, typer.Option(help="The folder that `audit` and `review` had as --out. Default: OUT/audit.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Write the traces in another format."""
-    from ...flows import api
-    from ..output.audit_summary import print_flags
-    from ..output.terminal import ProgressLine, print_json, say
-
-    with ProgressLine():
-        done = api.Data(out).export(format, to, drop_flagged=drop_flagged, notes=notes)
-    if as_json:
-        return print_json(done.model_dump(exclude=None if drop_flagged else {"dropped", "flags"}))
-    if drop_flagged:
-        print_flags(done.flags, "Dropped")
-    return say(f"Wrote {done.count} traces to {to}.")
-
-
 def profile(
     out: AnyData,
     model: Annotated[
@@ -180,4 +153,4 @@ def profile(
         raise WarmstartError(f"There is no labelled natural failure to learn from. {fix}")
 
 
-COMMANDS = (status, show, verify, export, profile)
+COMMANDS = (status, show, verify, profile)

@@ -30,6 +30,17 @@ class ExportContext(NamedTuple):
     """The run that the traces are from, if they are from one of ours."""
     natural: Container[str] = ()
     """The ids of the natural traces, for those that have no provenance to say so."""
+    with_seeds: bool = False
+    """For `sft`: passing runs are written too."""
+
+    @property
+    def datasets(self) -> list[Dataset]:
+        """Every run of ours that the traces are from."""
+        return [self.dataset] if self.dataset else []
+
+    def dataset_of(self, trace: Trace) -> Dataset | None:
+        """The run whose store holds this trace's episodes, under `trace.id`. None if it is from no run of ours."""
+        return self.dataset
 
     def origin(self, trace: Trace) -> Origin:
         if trace.provenance:
