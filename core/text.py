@@ -36,7 +36,7 @@ def clean(value: Any) -> Any:
 def visible(text: str) -> str:
     """With escapes for the characters that would command a terminal, or reorder the text around them.
 
-    Line breaks and tabs stay. `review.js` does the same for the review page.
+    Line breaks and tabs stay. `dom.js` does the same for the pages.
     """
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 

@@ -17,8 +17,9 @@ from ...shards.formats.logs.graded_run import GradedRun
 from ...shards.formats.logs.log_files import READ_ERRORS
 from ...shards.formats.logs.run_labels import LABELS, RunLabel, step_key
 from ..reviews.sample import SampledTrace, spread
-from .review_page_data import listed_modes, run_on_page
+from .review_page_data import listed_modes
 from .review_session import ReviewSession, reviewers_folder
+from .run_page_data import run_on_page
 
 
 class Finding(Record):

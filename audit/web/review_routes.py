@@ -1,15 +1,9 @@
 """What the review page may ask of its session."""
 
-from pathlib import Path
-
 from ...core.text import Json
 from ..reviews.stored_reviews import ReviewRating
 from .labelling_session import Finding, LabellingSession
 from .review_session import Pick, ReviewSession
-
-PAGE = Path(__file__).with_name("review_page")
-FILES = {"": ("review.html", "html"), "review.css": ("review.css", "css"), "review.js": ("review.js", "javascript")}
-"""By the name in the address: the file, and its kind of text."""
 
 
 def answer(review: ReviewSession | LabellingSession, method: str, path: list[str], body: bytes) -> tuple[int, Json]:

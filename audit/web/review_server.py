@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,10 +11,12 @@ from pydantic import ValidationError
 from ...core.errors import InputError
 from ...core.text import Json
 from .labelling_session import LabellingSession
-from .review_routes import FILES, PAGE, answer
+from .review_routes import answer
 from .review_session import ReviewSession
 
 MAX_BODY = 16_384
+PAGES = Path(__file__).with_name("pages")
+_KINDS = {".html": "html", ".css": "css", ".js": "javascript"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
@@ -61,9 +64,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _route(self, path: list[str], body: bytes) -> None:
         match self.command, *path:
-            case "GET", name if name in FILES:
-                file, kind = FILES[name]
-                self._send(200, f"text/{kind}", (PAGE / file).read_bytes())
+            case "GET", name if (file := PAGES / (name or "review.html")) in PAGES.iterdir():
+                self._send(200, f"text/{_KINDS[file.suffix]}", file.read_bytes())
             case _:
                 self._json(*answer(self.server.review, self.command, path, body))
 

@@ -7,12 +7,12 @@ from rich.panel import Panel
 from rich.text import Text
 
 from ...agents.step_text import REPLY, step_text
+from ...audit.readable_json import readable
 from ...core.step import SpeakerPrompt, Step
 from ...core.text import changes, joined, shorten
 from ...shards.formats.logs.graded_run import GradedRun
 from ...shards.schema import Provenance, Run, Trace
 from .terminal import OUT, plain, say
-from .tool_output import readable
 
 OBSERVATION_CHARACTERS = 1500
 PROMPT_CHARACTERS = 10_000

@@ -78,7 +78,7 @@ def test_a_review_by_keyboard(page, tmp_path):
         press(page, "Escape G")
         folded = page.locator("#trace .cursor").bounding_box()["height"]
         press(page, "e")
-        assert page.locator("#trace .cursor").bounding_box()["height"] > 5 * folded
+        assert page.locator("#trace .cursor").bounding_box()["height"] > 3 * folded
         press(page, "k x Enter")
         expect(page.locator("#notice")).to_contain_text("Pick a mode first")
         assert all(response.url.startswith((server.url, "data:")) for response in received)

@@ -8,8 +8,8 @@ import pytest
 from export_samples import step, trace
 from judged import warmstart, write_logs  # noqa: F401
 from reviewing import write_run
+from warmstart.audit.readable_json import readable
 from warmstart.cli.output.terminal import OUT, table
-from warmstart.cli.output.tool_output import readable
 from warmstart.core.errors import log
 from warmstart.core.text import visible
 

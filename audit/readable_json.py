@@ -1,13 +1,16 @@
-"""A tool's output for people to read."""
+"""A tool's arguments or output, for people to read."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
+
+_OTHER_VALUE = re.compile(r"|-?[\d.]+|true|false|null|\[.*]|\{.*}")
 
 
 def readable(output: str) -> str:
     """JSON objects, one for each call, as `key: value` lines with their strings unescaped. Other text is kept."""
-    decoder, rest, lines = json.JSONDecoder(strict=False), output.strip(), []
+    decoder, rest, lines = json.JSONDecoder(strict=False, parse_float=_exact), output.strip(), []
     try:
         while rest.startswith("{"):
             value, end = decoder.raw_decode(rest)
@@ -17,6 +20,18 @@ def readable(output: str) -> str:
     return output if rest or not lines else "\n".join(lines)
 
 
+def _exact(number: str) -> float:
+    """An error may lie in a number's last digits, so text that would be rewritten stays as it is."""
+    if repr(float(number)) != number:
+        raise ValueError(number)
+    return float(number)
+
+
+def _is_plain(item: Any) -> bool:
+    """A string keeps its quotes where it would otherwise read as a number or a list, or lose its spaces."""
+    return isinstance(item, str) and item == item.strip() and not _OTHER_VALUE.fullmatch(item)
+
+
 def _lines(value: dict[str, Any]) -> Iterator[str]:
     for key, item in value.items():
         if isinstance(item, dict) and item:
@@ -24,7 +39,7 @@ def _lines(value: dict[str, Any]) -> Iterator[str]:
         elif isinstance(item, str) and "\n" in item:
             below = item.replace("\r\n", "\n").removesuffix("\n").split("\n")
         else:
-            yield f"{key}: {item if isinstance(item, str) and item else json.dumps(item, ensure_ascii=False)}"
+            yield f"{key}: {item if _is_plain(item) else json.dumps(item, ensure_ascii=False)}"
             continue
         yield f"{key}:"
         yield from (f"  {line}" for line in below)
