@@ -5,6 +5,7 @@ Images are most of a store that has them, and the shards hold them too. So an im
 """
 
 import json
+import os
 import re
 import uuid
 from collections.abc import Callable, Iterator
@@ -54,6 +55,11 @@ class Store:
 
     def all(self, folder: str, shape: type[R]) -> Iterator[R]:
         return (self._read(path, shape) for path in self._files(folder))
+
+    def keys(self, folder: str) -> list[str]:
+        """Of the records that are there, none of which is read."""
+        parents = self.root.glob(f"{folder}/[0-9a-f][0-9a-f]/")
+        return sorted(name[:-5] for parent in parents for name in os.listdir(parent) if _NAME.fullmatch(name))  # noqa: PTH208
 
     def put_blob(self, data: bytes) -> str:
         key = digest_bytes(data)

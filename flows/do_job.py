@@ -14,6 +14,7 @@ from ..injector.locating.own_errors import own_errors
 from ..injector.resume_attempt import resume_attempt
 from ..injector.scheduling.jobs import AttemptJob, Job, ScoutJob, SearchJob, SeedJob
 from ..injector.step_facts import SeedFacts, can_arise, facts_of
+from ..models.job_log import LoggedCall, collecting, extend_log
 from ..models.spend.ledger import Usage
 from ..seeds.collect import Seed, admit, collect
 from ..seeds.source_runner import SourceRunner
@@ -27,10 +28,15 @@ def do_job(loaded: LoadedRecipe, job: Job) -> None:
         _collect(loaded, job)
     elif isinstance(job, ScoutJob):
         natural = own_errors(loaded.results, job.natural, loaded.runners[job.seed.source])
-        loaded.results.put_scouting(job, scout(_start(loaded, job.seed), job, natural, loaded.method))
+        with collecting() as log:
+            scouting = scout(_start(loaded, job.seed), job, natural, loaded.method)
+        extend_log(loaded.dataset.store, job.id, log)
+        loaded.results.put_scouting(job, scouting)
     else:
         began, launch = time.monotonic(), loaded.results.launch_of(job)
-        made = _search(loaded, job) if isinstance(job, SearchJob) else _inject(loaded, job, launch.rollouts)
+        with collecting() as log:
+            made = _search(loaded, job) if isinstance(job, SearchJob) else _inject(loaded, job, launch.rollouts)
+        extend_log(loaded.dataset.store, made.id, log)
         paid = loaded.budget.ledger.refresh().accounts[job.id]
         noted = {"chosen_as": launch.reason, "calls": paid.calls, "dollars": paid.known_dollars}
         noted |= {"seconds": time.monotonic() - began, "job": job if isinstance(job, AttemptJob) else None}
@@ -66,7 +72,10 @@ def _collect(loaded: LoadedRecipe, job: SeedJob) -> None:
         recovered = runner.grade(task, loaded.results.attempt(job.decoy).rollout or "", job.scope)
         seed = admit(runner, task, recovered).model_copy(update={"decoy_steps": [job.decoy.step]})
     else:
-        seed = collect(runner, task, job.scope, _rules(loaded, job))
+        with collecting() as log:
+            seed = collect(runner, task, job.scope, _rules(loaded, job))
+        # The seed names its one episode itself.
+        extend_log(runner.store, seed.id, [entry for entry in log if isinstance(entry, LoggedCall)])
     loaded.results.put_seed(job, seed, seed_facts(runner, task, seed, time.monotonic() - began))
 
 

@@ -10,6 +10,7 @@ from ..core.errors import InputError
 from ..core.records import digest
 from ..core.store import Store
 from ..core.text import Json
+from .job_log import log_call
 from .providers.provider import Provider
 from .providers.quirks.bound_thinking import THINKING_REFUSED
 from .providers.shutdown_dates import warn_of_shutdown
@@ -84,6 +85,7 @@ class Model:
         reason = ""
         for repeat in range(1 if greedy else 2):
             entry = self._entry(digest(key, repeat), request, asked, scope)
+            log_call(self._journal.store, scope.purpose, self.settings.label, request, entry.reply, entry.fault)
             if entry.reply is None:
                 raise Refused(entry.fault)
             reply = entry.reply.stopped_at(request.get("stop"))

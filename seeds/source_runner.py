@@ -17,7 +17,8 @@ from ..agents.tools.host_tools import HostTools
 from ..core.errors import InputError
 from ..core.records import digest
 from ..core.store import Store
-from ..core.text import Json, without_thinking
+from ..core.text import Json, clean, without_thinking
+from ..models.job_log import LoggedEpisode, add_to_log, collecting, extend_log, read_log
 from ..models.model import Model, Scope
 from ..models.reply import Reply, text_of
 from ..sandbox.program import Limits, Sandbox
@@ -136,7 +137,9 @@ class SourceRunner:
                     load=load,
                 )
                 self.store.put("episodes", key, StoredEpisode.pack(made, self.store))
-        return self.grade(task, key, scope)
+        played = self.grade(task, key, scope)
+        add_to_log(LoggedEpisode(purpose=scope.purpose, key=key, result=played.result, detail=clean(played.detail)))
+        return played
 
     def complete(self, task: Task, ask: PendingCall, scope: Scope) -> Reply:
         """Private text joins the request here, so it is on no tape and in no sandbox."""
@@ -180,7 +183,7 @@ class SourceRunner:
         # A user's function may be costly, and is given what it was given before unless the answer holds thinking.
         version = 1 if grader.own_code and without_thinking(said) == said else grader.version
         key = digest(self._grade_key, answer, *([version] if version > 1 else []))
-        with self.store.lock(key):
+        with self.store.lock(key), collecting() as asked:
             verdict = self.store.get("verdicts", key, Verdict)
             # The model may be new. If it is not, the journal has its opinion.
             if verdict is None or (verdict.unclear and self.grader_model and grader.terms(task)):
@@ -193,7 +196,10 @@ class SourceRunner:
                     scope=Scope(account, answer),
                     report=episode.report,
                 )
+                extend_log(self.store, key, asked)
                 self.store.put("verdicts", key, verdict)
+        # Each job that shares the verdict shows the calls that gave it.
+        add_to_log(*read_log(self.store, key) if self.grader_model else ())
         return verdict
 
 

@@ -1,16 +1,14 @@
 """The runs that failed by themselves while seeds were collected, and those that a search labelled."""
 
-from ..agents.problem import Attachment
 from ..injector.attempt_record import Attempt
 from ..injector.outcomes import KEPT
 from ..injector.scheduling.job_results import JobResults
 from ..injector.scheduling.run_plan import RunPlan
 from ..seeds.collect import FAILED, Seed
-from ..seeds.source_runner import load_episode
 from ..seeds.task import Task
 from .dataset import Dataset
-from .rows import run_row
 from .schema import Run
+from .stored_runs import stored_run, stored_task
 
 
 def natural_failures(dataset: Dataset) -> dict[str, list[Seed]]:
@@ -32,9 +30,4 @@ def located_failures(dataset: Dataset) -> dict[str, list[Attempt]]:
 
 
 def read_failure(dataset: Dataset, seed: Seed) -> tuple[Task, Run]:
-    """Task images come from the store, so that a copied dataset will do."""
-    store = dataset.store
-    task = store.require("tasks", seed.task, Task)
-    images = [Attachment.of(store.blob_path(image.sha256), image.name) for image in task.problem.images]
-    task = task.model_copy(update={"problem": task.problem.model_copy(update={"images": images})})
-    return task, run_row(seed, task, dataset.system(seed), load_episode(store, seed.episode or ""))
+    return stored_task(dataset.store, seed.task), stored_run(dataset, seed, seed.episode or "")

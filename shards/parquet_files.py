@@ -74,6 +74,13 @@ def read_plain(path: Path) -> Iterator[Json]:
             yield from (Trace.stored_format.upgrade(row, found, path) for row in batch.to_pylist())
 
 
+def read_columns(path: Path, columns: list[str]) -> Iterator[Json]:
+    """Only these columns, or parts of them such as `provenance.origin`. Those that the shard lacks are left out."""
+    with _opened(path) as file:
+        for batch in file.iter_batches(GROUP_ROWS, columns=columns, use_threads=False):
+            yield from batch.to_pylist()
+
+
 def images_in(path: Path) -> Iterator[bytes]:
     """Those of a shard's tasks and steps, as far as it can be read."""
     with suppress(DamagedFile), _opened(path) as file:

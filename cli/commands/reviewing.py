@@ -1,12 +1,74 @@
-"""The command that serves the review page."""
+"""The commands that serve pages: the viewer, and the review alone."""
 
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote
 
 import typer
 
+from ...core.errors import InputError
 from .options import Data
+
+VIEW_PORT = 7655
+"""Tried first, so that an address which was shared or kept still opens another day."""
+
+
+def view(
+    data: Data,
+    ids: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ID]...", help="Traces, attempts or seeds, each by its id or the start of it."),
+    ] = None,
+    to: Annotated[
+        Path | None, typer.Option(help="Write them, or else all traces, to this HTML file, and serve nothing.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help=f"0 takes a free one. Default: {VIEW_PORT}, if it is free.")
+    ] = None,
+    notes: Annotated[
+        Path | None, typer.Option(help="The folder of reviews, and of the labels of logs. Default: DATA/audit.")
+    ] = None,
+) -> None:
+    """Browse the funnel, traces, attempts and seeds on a local page. It works while a run is going on."""
+    from ...audit.browsing.row_index import RowIndex
+    from ...audit.web.review_server import ReviewServer
+    from ...audit.web.viewer import Viewer
+    from ..output.terminal import ProgressLine, say
+
+    if to:
+        return _write_file(data, ids or [], to, notes)
+    with ProgressLine(), RowIndex(data, notes) as index:
+        named = [index.now.require(name) for name in ids or ()]
+        try:
+            server = ReviewServer(Viewer(index, notes), VIEW_PORT if port is None else port)
+        except InputError:
+            if port is not None:
+                raise
+            server = ReviewServer(Viewer(index, notes), 0)
+        with server, suppress(KeyboardInterrupt):
+            say(f"View {data} at {server.url}")
+            for kind, row in named:
+                say(f"  {server.url}#/{kind[:-1]}/{quote(row.id, safe='')}")
+            say("Press Ctrl+C to stop.")
+            server.serve_forever()
+    return None
+
+
+def _write_file(data: Path, ids: list[str], to: Path, notes: Path | None) -> None:
+    from ...audit.browsing.row_index import DataRows
+    from ...audit.web.one_file import one_file
+    from ...core.files import write_atomically
+    from ..output.terminal import ProgressLine, say
+
+    if to.suffix.casefold() not in (".html", ".htm") or to.is_dir():
+        raise InputError(f"--to {to} does not name an HTML file. Name one such as traces.html.")
+    with ProgressLine():
+        (rows := DataRows(data, notes)).read(texts=False)
+        named = {row.id: (kind, row) for kind, row in map(rows.require, ids)}
+        chosen = [*named.values()] or [("traces", row) for row in rows.rows["traces"].values()]
+        write_atomically(to, one_file(rows, chosen).encode())
+    say(f"Wrote {len(chosen)} run(s) to {to}, with their labels. It opens in a browser, with no server.")
 
 
 def review(
@@ -49,4 +111,4 @@ def review(
         say(f"\nTo see the agreement, run: warmstart audit {data}" + (f" --out {out}" if out else ""))
 
 
-COMMANDS = (review,)
+COMMANDS = (view, review)

@@ -109,6 +109,14 @@ class JobResults:
     def find_attempt(self, job: ForkJob) -> Attempt | None:
         return self.store.get("attempts", self._key(job), Attempt)
 
+    def find(self, job: Job) -> Seed | Scouting | Attempt | None:
+        """Its result, if it has one under this recipe."""
+        if (key := self.keys.of(job)) is None:
+            return None
+        if isinstance(job, SeedJob):
+            return self.store.get("seeds", key, Seed)
+        return self.store.get("plans", key, Scouting) if isinstance(job, ScoutJob) else self.find_attempt(job)
+
     def history(self) -> JobHistory:
         history = JobHistory()
         for launch in sorted(self.store.all("jobs", Launch), key=lambda launch: launch.number):

@@ -1,0 +1,208 @@
+"""All the rows of one DATA. They are read in the background, the traces first, and follow a run that is going on."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from ...core.errors import InputError, WarmstartError, log
+from ...injector.attempt_record import Attempt
+from ...injector.outcomes import KEPT
+from ...injector.scheduling.run_plan import RunPlan
+from ...shards.corpus import BadRow, Corpus, other_data
+from ...shards.dataset import Dataset
+from ...shards.parquet_files import is_shard
+from ...shards.stored_runs import stored_trace
+from ...taxonomy.modes import Mode
+from .listed_row import UNPUBLISHED, ChosenRows, ListedRow, RowKind, RowQuery, choose, gist_of
+from .run_texts import RunTexts
+from .stored_jobs import StoredJobs, moments
+from .table_rows import attempts_in, lengths_in, other_rows, text_of_run, texts_in, traces_in
+
+POLL_SECONDS = 2
+KINDS: tuple[RowKind, ...] = ("traces", "attempts", "seeds")
+
+
+class DataRows:
+    """The rows as far as they have been read. A new `generate`, or a new publication, needs new ones."""
+
+    def __init__(self, path: Path, notes: Path | None = None) -> None:
+        self.path = path
+        self.corpus: Corpus | None = other_data(path, notes)
+        """None for a run of ours that has published nothing."""
+        self.dataset = None if self.corpus else Dataset(path)
+        self.moments = self.dataset and moments(self.dataset)
+        if self.dataset and self.dataset.find_manifest():
+            self.corpus = Corpus(path, notes)
+        elif self.dataset:
+            RunPlan.load(self.dataset.store)  # It says why the folder holds nothing.
+        self.rows: dict[RowKind, dict[str, ListedRow]] = {kind: {} for kind in KINDS}
+        self.stores: list[StoredJobs] = []
+        self.modes: dict[str, Mode] = {}
+        self.faults: list[str] = []
+        self.unpublished = 0
+        """Attempts that only the store has."""
+        self.has_rows, self.has_texts = threading.Event(), threading.Event()
+        self._texts = RunTexts()
+        self._published_jobs: set[str | None] = set()
+        self._kept: list[ListedRow] = []
+        self._lengths: dict[str, int] = {}
+
+    def mode_names(self) -> dict[str, str]:
+        return {code: mode.name for code, mode in self.modes.items()}
+
+    def read(self, *, texts: bool = True) -> None:
+        """All that is there now."""
+        try:
+            self._read_run(self.dataset) if self.dataset else self._read_other()
+            self.has_rows.set()
+            self._add_unpublished()
+            for path in self._shards("data") + self._shards("seeds") if texts else ():
+                with suppress(InputError):  # A shard's fault is said once, when its rows are read.
+                    for name, text in texts_in(path):
+                        self._texts.add(name, text)
+        except (WarmstartError, OSError) as error:
+            self._fault(str(error))
+        finally:
+            self.has_rows.set()
+            self.has_texts.set()
+
+    def catch_up(self) -> None:
+        self._read_stores([each for each in self.stores if each.is_ahead])
+        self._add_unpublished()
+
+    def choose(self, kind: RowKind, query: RowQuery) -> ChosenRows:
+        return choose(list(self.rows[kind].values()), query, self._texts.holding(query.search))
+
+    def find(self, start: str, kinds: tuple[RowKind, ...] = KINDS) -> tuple[RowKind, ListedRow] | None:
+        """The row with this id or, failing that, the first whose id starts so."""
+        if self.dataset or start not in self.rows[kinds[0]]:
+            self.has_rows.wait()
+        found = [(kind, row) for kind in kinds if (row := self.rows[kind].get(start))]
+        others = ((kind, row) for kind in kinds for row in list(self.rows[kind].values()) if row.id.startswith(start))
+        return found[0] if found else next(others, None)
+
+    def require(self, start: str) -> tuple[RowKind, ListedRow]:
+        if found := self.find(start):
+            return found
+        what = "trace, attempt or seed" if self.dataset else "run"
+        raise InputError(f"{self.path} holds no {what} whose id starts with {start!r}. `warmstart view` lists them.")
+
+    def attempt(self, row: ListedRow) -> tuple[Dataset, Attempt] | None:
+        """With the dataset whose store holds its episodes."""
+        for jobs in self.stores:
+            if found := jobs.attempt(row):
+                return jobs.dataset, found
+        # One of an earlier recipe.
+        known = self.dataset and self.corpus and row.id in self.dataset.index.attempts
+        return (self.dataset, self.dataset.attempt(row.id)) if self.dataset and known else None
+
+    def _read_other(self) -> None:
+        assert self.corpus
+        self.modes = {mode.code: mode for mode in self.corpus.taxonomy.modes}
+        for row, run in other_rows(self.corpus, self._bad_row):
+            self._texts.add(row.id, text_of_run(run))
+            self._add_traces([row])
+
+    def _read_run(self, dataset: Dataset) -> None:
+        for shard in self.corpus.lost if self.corpus else ():
+            self._fault(f"{shard.file}: {shard.fault}. `warmstart generate` writes it anew.")
+        readers: dict[str, Callable[[Path], None]] = {
+            "data": lambda path: self._add_traces([*traces_in(self.path, path.relative_to(self.path).as_posix())]),
+            "attempts": lambda path: self._add_attempts([*attempts_in(path)]),
+            "seeds": lambda path: self._lengths.update(lengths_in(path)),
+        }
+        for table, read in readers.items():
+            for path in self._shards(table):
+                try:
+                    read(path)
+                except InputError as error:
+                    self._fault(str(error))
+        self._published_jobs = {row.job for row in self.rows["attempts"].values()}
+        self.stores = [StoredJobs(part) for part in [dataset] if RunPlan.find(part.store)]
+        self._read_stores(self.stores)
+        taxonomies = [*(each.plan.taxonomy for each in self.stores), *([self.corpus.taxonomy] if self.corpus else ())]
+        self.modes = {mode.code: mode for taxonomy in taxonomies for mode in taxonomy.modes}
+
+    def _shards(self, table: str) -> list[Path]:
+        if not (self.dataset and self.corpus):
+            return []
+        if table == "data":
+            return [self.path / file for file in self.corpus.whole_files]
+        return sorted(filter(is_shard, self.path.glob(f"{table}/*")))
+
+    def _add_traces(self, rows: list[ListedRow]) -> None:
+        self.rows["traces"] |= {row.id: row for row in rows}
+
+    def _add_attempts(self, rows: list[ListedRow]) -> None:
+        for row in rows:
+            if trace := self.rows["traces"].get(row.id):
+                trace.source, trace.calls, trace.dollars, trace.job = row.source, row.calls, row.dollars, row.job
+                row.found_blind, row.who = trace.found_blind, trace.who
+            self.rows["attempts"][row.id] = row
+
+    def _read_stores(self, stores: list[StoredJobs]) -> None:
+        attempts, seeds = self.rows["attempts"], self.rows["seeds"]
+        for jobs in stores:
+            for kind, row in jobs.new_rows(self._published_jobs):
+                if kind == "seeds":
+                    seeds[row.id] = row
+                    continue
+                if listed := attempts.get(row.id):
+                    row.calls, row.dollars = listed.calls, listed.dollars
+                elif row.outcome == KEPT:
+                    self._kept.append(row)
+                self.unpublished += not listed
+                self._add_attempts([row])
+        # Older tables and stores lack these.
+        models = {row.source: row.model for row in seeds.values()}
+        for row in (*seeds.values(), *attempts.values()):
+            seed = seeds.get(row.seed_id or "")
+            row.steps = row.steps or (seed and seed.steps) or self._lengths.get(row.seed_id or "")
+            row.model = row.model or models.get(row.source)
+
+    def _add_unpublished(self) -> None:
+        while self._kept:
+            row = self._kept.pop(0)
+            with suppress(InputError):  # Its attempt's page names what is lost.
+                if found := self.attempt(row):
+                    trace = stored_trace(*found)
+                    row.who, row.found_blind = trace.who, trace.provenance and trace.provenance.found_blind
+                    own = {"outcome": UNPUBLISHED, "steps": len(trace.steps), "gist": gist_of(trace.question)}
+                    self._add_traces([replace(row, **own)])
+                    self._texts.add(row.id, text_of_run(trace))
+
+    def _bad_row(self, row: BadRow) -> None:
+        self._fault(f"{row.place.file}: {row.id or 'a row'} cannot be read: {row.fault}.")
+
+    def _fault(self, message: str) -> None:
+        log.warning(message)
+        self.faults.append(message)
+
+
+class RowIndex:
+    """Keeps `now` up to date, from a thread of its own."""
+
+    def __init__(self, path: Path, notes: Path | None = None) -> None:
+        self.now, self._notes = DataRows(path, notes), notes
+        self._closed = threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._follow, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+
+    def _follow(self) -> None:
+        self.now.read()
+        while (dataset := self.now.dataset) and not self._closed.wait(POLL_SECONDS):
+            with suppress(InputError, OSError):  # Files move while a run publishes. The next look finds them.
+                if moments(dataset) == self.now.moments:
+                    self.now.catch_up()
+                else:
+                    fresh = DataRows(self.now.path, self._notes)
+                    fresh.read()
+                    self.now = fresh
