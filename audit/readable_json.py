@@ -36,6 +36,8 @@ def _lines(value: dict[str, Any]) -> Iterator[str]:
     for key, item in value.items():
         if isinstance(item, dict) and item:
             below = [*_lines(item)]
+        elif isinstance(item, list) and item and all(isinstance(each, dict) and each for each in item):
+            below = [f"{' ' if n else '-'} {line}" for each in item for n, line in enumerate(_lines(each))]
         elif isinstance(item, str) and "\n" in item:
             below = item.replace("\r\n", "\n").removesuffix("\n").split("\n")
         else:

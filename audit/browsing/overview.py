@@ -17,7 +17,7 @@ LISTED_FAULTS = 10
 
 
 def overview(data: DataRows) -> Json:
-    rows = {kind: list(data.rows[kind].values()) for kind in KINDS}
+    rows: dict[RowKind, list[ListedRow]] = {kind: list(data.rows[kind].values()) for kind in KINDS}
     ahead = next((each for each in data.stores if each.is_ahead), None)
     manifest = data.dataset.manifest if data.dataset and data.corpus else None
     waiting = ahead if ahead and (data.unpublished or ahead.unfinished or not manifest) else None
@@ -26,6 +26,9 @@ def overview(data: DataRows) -> Json:
     spent = {name: each.dollars for name, each in funnel.by_source.items()} if funnel else {}
     spent |= _spent(waiting, rows) if waiting else {}
     names = {row.source for kind in KINDS for row in rows[kind]} | set(waiting.plan.goal.sources if waiting else ())
+    warnings = funnel.warnings if funnel else []
+    own = {name: [text for text in warnings if text.startswith((f"{name}:", f"{name} "))] for name in names}
+    general = [text for text in warnings if not any(text in each for each in own.values())]
     min_steps = max((each.plan.goal.min_steps for each in data.stores), default=1)
     return {
         "is_run": bool(data.dataset),
@@ -34,13 +37,13 @@ def overview(data: DataRows) -> Json:
         "cost": total and {"calls": total.calls, "dollars": total.dollars},
         "all": _part(rows, min_steps),
         "sources": [
-            {"name": name, "dollars": spent.get(name)}
+            {"name": name, "dollars": spent.get(name), "warnings": own[name]}
             | _part({kind: [row for row in rows[kind] if row.source == name] for kind in KINDS}, min_steps)
             for name in sorted(names)
         ],
         "by": {name: _by(name, rows) for name in ("mode", "origin", "model", "split")},
         "modes": data.mode_names(),
-        "warnings": [*data.faults[:LISTED_FAULTS], *(funnel.warnings if funnel else ())],
+        "warnings": [*data.faults[:LISTED_FAULTS], *general],
         "more_faults": max(len(data.faults) - LISTED_FAULTS, 0),
     }
 

@@ -80,9 +80,13 @@ class DataRows:
         """The row with this id or, failing that, the first whose id starts so."""
         if self.dataset or start not in self.rows[kinds[0]]:
             self.has_rows.wait()
-        found = [(kind, row) for kind in kinds if (row := self.rows[kind].get(start))]
-        others = ((kind, row) for kind in kinds for row in list(self.rows[kind].values()) if row.id.startswith(start))
-        return found[0] if found else next(others, None)
+        for kind in kinds:
+            if row := self.rows[kind].get(start):
+                return kind, row
+        for kind in kinds:
+            if row := next((row for row in list(self.rows[kind].values()) if row.id.startswith(start)), None):
+                return kind, row
+        return None
 
     def require(self, start: str) -> tuple[RowKind, ListedRow]:
         if found := self.find(start):

@@ -7,6 +7,7 @@ from ...core.errors import InputError
 from ...core.step import Step
 from ...core.store import DamagedFile
 from ...core.text import Json
+from ...injector.outcomes import OUTCOMES
 from ...models.job_log import LogEntry, LoggedEpisode, LoggedMessage
 from ...shards.schema import Run, Trace
 from ..browsing.listed_row import ListedRow, RowKind, RowQuery
@@ -46,7 +47,8 @@ def table_on_page(data: DataRows, kind: RowKind, query: RowQuery) -> Json:
 
 
 def row_on_page(row: ListedRow) -> Json:
-    return {name: value for name, value in asdict(row).items() if name not in ("job", "place")}
+    shown = {name: value for name, value in asdict(row).items() if name not in ("job", "place")}
+    return shown | ({"detail": ""} if row.detail == OUTCOMES.get(row.outcome) and row.gist else {})
 
 
 def details_on_page(data: DataRows, found: RowDetails) -> Json:
@@ -91,11 +93,9 @@ def logged_run_on_page(found: RowDetails, number: int) -> Json:
 
 def _is_branch(found: RowDetails, entry: LoggedEpisode) -> bool:
     """A search may begin at the control of another attempt, which is a run of its own here."""
-    keys = [each.key for each in found.log if isinstance(each, LoggedEpisode)]
-    first = next(
-        (each.key for each in found.log if isinstance(each, LoggedEpisode) and each.purpose == "rollout"), None
-    )
-    return entry.purpose in BRANCHES and bool(found.passing and first) and keys.index(entry.key) >= keys.index(first)
+    before = found.log[: found.log.index(entry) + 1]
+    has_forked = any(isinstance(each, LoggedEpisode) and each.purpose == "rollout" for each in before)
+    return entry.purpose in BRANCHES and has_forked and bool(found.passing and found.run)
 
 
 def _whole(run: Run, numbers: list[str] | None = None) -> Json:

@@ -33,28 +33,56 @@ def status(out: Out, as_json: AsJson = False) -> None:
 def show(
     out: AnyData,
     trace_id: Annotated[
-        str, typer.Argument(metavar="[ID]", help="An id or its start, or a log's task. Default: the first.")
+        str,
+        typer.Argument(
+            metavar="[ID]",
+            help="The id of a trace, an attempt or a seed, or its start, or a log's task. Default: the first trace.",
+        ),
     ] = "",
+    requests: Annotated[
+        bool, typer.Option("--requests", help="Print a trace as the attempt that it was, with each request and reply.")
+    ] = False,
     notes: Notes = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print one trace, with its labelled step set against the good one. Of logs, print one run."""
+    """Print one trace, with its labelled step set against the good one. Or an attempt, a seed, or a run of logs."""
     from ...shards.corpus import Corpus, other_data
     from ...shards.dataset import Dataset
     from ..output.terminal import ProgressLine, print_json, say
     from ..output.trace import print_trace
 
     if corpus := other_data(out, notes):
+        if requests:
+            raise InputError(f"--requests needs a run's store, and {out} has none. Leave it out.")
         return _show_run(corpus, trace_id, as_json=as_json)
     dataset = Dataset(out)
     with ProgressLine():
         with suppress(InputError):  # What keeps a trace from being shown is raised below.
             Corpus(out).warn_of_lost()
-        trace, others = dataset.find(trace_id)
+        try:
+            trace, others = dataset.find(trace_id)
+        except InputError as error:
+            return _show_stored(out, trace_id, error, as_json=as_json)
+    if requests:
+        return _show_stored(out, trace.id, InputError(f"{out} has no record of that attempt."), as_json=as_json)
     if as_json:
         return print_json(trace.model_dump())  # A model would write its images as text, and not as base64.
     print_trace(trace, trace.mode and dataset.index.taxonomy.find(trace.mode).name)
     return say(f"\nNext ids: {' '.join(others)}", "dim") if others else None
+
+
+def _show_stored(out: Path, start: str, otherwise: InputError, *, as_json: bool) -> None:
+    """An attempt or a seed or, with no id, the first trace that a run has kept and not yet published."""
+    from ...audit.browsing.row_details import details_of
+    from ...audit.browsing.row_index import DataRows
+    from ..output.row_details import details_as_json, print_details
+    from ..output.terminal import print_json
+
+    (rows := DataRows(out)).read(texts=False)
+    if not (named := rows.find(start, ("attempts", "seeds") if start else ("traces",))):
+        raise InputError(str(otherwise).replace("no trace whose", "no trace, attempt or seed whose"))
+    found = details_of(rows, *named)
+    return print_json(details_as_json(found)) if as_json else print_details(found)
 
 
 def _show_run(corpus: "Corpus", start: str, *, as_json: bool) -> None:

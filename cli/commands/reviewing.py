@@ -65,8 +65,7 @@ def _write_file(data: Path, ids: list[str], to: Path, notes: Path | None) -> Non
         raise InputError(f"--to {to} does not name an HTML file. Name one such as traces.html.")
     with ProgressLine():
         (rows := DataRows(data, notes)).read(texts=False)
-        named = {row.id: (kind, row) for kind, row in map(rows.require, ids)}
-        chosen = [*named.values()] or [("traces", row) for row in rows.rows["traces"].values()]
+        chosen = [*{each[1].id: each for each in map(rows.require, ids or rows.rows["traces"])}.values()]
         write_atomically(to, one_file(rows, chosen).encode())
     say(f"Wrote {len(chosen)} run(s) to {to}, with their labels. It opens in a browser, with no server.")
 

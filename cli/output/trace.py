@@ -54,11 +54,20 @@ def print_run(found: GradedRun, mode_names: Mapping[str, str]) -> None:
         say(f"who: {trace.who}   when: step {trace.when}   mode: {mode}{by}", "bold red")
     if not found.has_content:
         say("It was recorded without its messages. To read them, have the instrumentation capture content.", "yellow")
+    print_steps(run, trace and trace.when, "INJECTED" if found.injected else "THE ERROR")
+
+
+def print_steps(run: Run, marked: int | None, mark: str, good: Step | None = None) -> None:
+    """`good` is set against the marked step."""
     _print_task(run)
     for number, step in enumerate(run.steps):
-        blamed = trace is not None and number == trace.when
-        mark = (" · INJECTED" if found.injected else " · THE ERROR") * blamed
-        _print_step(step, f"Step {number} · {step.speaker}{mark}", "red" if blamed else "dim")
+        title = f"Step {number} · {step.speaker}"
+        if number != marked:
+            _print_step(step, title, "dim")
+            continue
+        _print_step(step, f"{title} · {mark}", "red", good)
+        if good:
+            _print_step(good, f"{title} · in the run that passed", "green", step)
     _print_answers(run)
 
 

@@ -56,10 +56,11 @@ function drawView(view, where, following) {
   const [node, left] = [view.draw(), scrollY];
   if (node !== $("#page").firstChild) $("#page").replaceChildren(node);
   drawn = { follows: view.follows, where };
-  if (view.place && !following) goToPlace(view.place);
-  if (!view.place || history.state) scrollTo(0, following ? left : (history.state?.scrolled ?? (same ? left : 0)));
-  // A click on another branch stays at the fork, and one on a tab at the tabs.
-  if (same && !following && !history.state && !view.place && $(".bar") && scrollY > $(".runs").offsetTop && !$(".fork")) $(".runs").scrollIntoView();
+  if (following) return scrollTo(0, left);
+  if (view.place) goToPlace(view.place);
+  // Another tab of the same row starts at its top, under the bar.
+  else scrollTo(0, same ? Math.min(left, $(".summary")?.getBoundingClientRect().bottom + scrollY || left) : 0);
+  if (history.state) scrollTo(0, history.state.scrolled);
 }
 
 async function show(following = false) {
@@ -77,8 +78,7 @@ async function show(following = false) {
     if (visit !== visits) return;
     notify("");
     document.title = visible(`${view.title} · ${about.name}`);
-    // A list of choices that is open would close under the reader's hand.
-    if (!following || (view.follows !== drawn.follows && !document.activeElement.matches("select"))) {
+    if (!following || view.follows !== drawn.follows) {
       drawTabs(about, where.view);
       drawView(view, where, following);
     }

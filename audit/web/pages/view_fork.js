@@ -7,7 +7,7 @@ import { changed, link, stored } from "./view_address.js";
 const RESULTS = { pass: "passed", fail: "failed", void: "no verdict" };
 
 // Each run in the log, named by its purpose and its place among its like.
-export function loggedRuns({ log }) {
+export function loggedRuns({ log, step }) {
   const names = { rollout: "Rollout", control: "Control", search: "Rerun" };
   const shown = log.findIndex((entry) => entry.is_shown && entry.purpose === "rollout");
   const counts = {};
@@ -16,7 +16,7 @@ export function loggedRuns({ log }) {
     const name = entry.purpose === "rollout" && index < shown ? "Earlier rollout" : entry.is_branch || entry.purpose === "search" ? names[entry.purpose] : "Run";
     counts[name] = (counts[name] ?? 0) + 1;
     const side = !entry.is_branch ? "run" : entry.purpose === "rollout" ? "bad" : "good";
-    const query = { tab: "", step: "", run: "", [side]: entry.is_shown && side === "bad" ? "" : index };
+    const query = { tab: "", step: { bad: step, good: `p${step}` }[side], run: "", [side]: entry.is_shown && side === "bad" ? "" : index };
     return { ...entry, index, side, query, name: `${name} ${counts[name]}`, said: RESULTS[entry.result], opens: entry.is_branch || !stored };
   });
 }
@@ -58,7 +58,7 @@ function switcher(runs, side, first, chosen) {
   const own = runs.filter((run) => run.side === side);
   const pill = (text, query, on, result) => Object.assign(link(`.pill.${result}`, changed(query), text), { ariaCurrent: on ? "true" : null });
   const pills = own.map((run) => pill(`${run.name}: ${run.said}`, run.query, chosen ? run === chosen : run.is_shown, run.result));
-  return own.length > 0 && make("nav.pills", first && pill(first, { [side]: "", step: "" }, !chosen, "pass"), pills);
+  return own.length > 0 && make("nav.pills", first && pill(first, { [side]: "", step: own[0].query.step }, !chosen, "pass"), pills);
 }
 
 // `others` has the rollout and the control that were chosen in place of the first two, each from the fork on.

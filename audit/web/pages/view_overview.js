@@ -9,6 +9,8 @@ const total = (outcomes) => sum(outcomes.map((each) => each.count));
 const countOf = (outcomes, name) => outcomes.find((each) => each.name === name)?.count ?? 0;
 const rowsLink = (view, query, count) => (count ? link(".count", { view, query }, number(count)) : make("span.count.nothing", "0"));
 
+const warning = (text) => make("p.text.warning", sentence(text));
+
 function meter(share, spec = "") {
   const fill = make("i");
   fill.style.width = `${Math.min(100, share * 100)}%`;
@@ -31,15 +33,15 @@ function stages(part, query, isRun) {
 
 function outcomes(title, view, listed, source) {
   const all = total(listed);
-  // A fix is offered for the largest loss, and for any other that takes a fifth.
-  const worst = listed.find((each) => !each.good);
+  // Some loss is usual, so a fix is offered only for a large one, and for the attempts' largest.
+  const worst = view === "attempts" && listed.find((each) => !each.good);
   const line = (each) =>
     make(
       "li",
       rowsLink(view, { source, outcome: each.name }, each.count),
       meter(each.count / all, each.good ? ".good" : ""),
       make("div", make("b", each.name), each.meaning && make("span.hint", " ", sentence(each.meaning)),
-        each.fix && each.count > 1 && (each === worst || each.count >= all / 5) && each.count >= all / 10 && make("p.fix", sentence(each.fix))),
+        each.fix && each.count >= all / (each === worst ? 10 : 4) && make("p.fix", sentence(each.fix))),
     );
   return listed.length > 0 && make("section", make("h4", title), make("ul.outcomes", listed.map(line)));
 }
@@ -54,7 +56,8 @@ function sourceCard(part) {
     make("div.title", make("h2", source), make("span.gap"), make("span.hint", [...part.models, cost].filter(Boolean).join(" · "))),
     stages(part, { source }, true),
     make("div.halves", outcomes("Seeds", "seeds", part.seeds, source), outcomes("Attempts", "attempts", part.attempts, source)),
-    short && make("p.fix", shortOnes, sentence(` of the seeds are not used, since they have under ${short.min_steps} steps. Lower \`min_steps\`, or use longer tasks.`)),
+    short && make("p", shortOnes, sentence(` of the seeds ${short.count > 1 ? "are" : "is"} not used, since \`min_steps\` is ${short.min_steps}.`)),
+    part.warnings.map(warning),
   );
 }
 
@@ -68,7 +71,7 @@ function breakdown(field, lines, modes) {
       make("td.right", rowsLink("traces", { [field]: name }, traces)),
     );
   const head = make("tr", make("th", `By ${field}`), withAttempts && make("th.right", "Attempts"), make("th.right", "Traces"));
-  return lines.some((each) => each.name !== "none") && make("article", make("table.small", make("thead", head), make("tbody", lines.map(line))));
+  return lines.some((each) => each.name !== "none") && make(`article.by-${field}`, make("table.small", make("thead", head), make("tbody", lines.map(line))));
 }
 
 function progress({ progress: going, target, cost, all }) {
@@ -91,7 +94,7 @@ export async function overviewView() {
     return make(
       "div.overview",
       make("article", found.is_run && progress(found), stages(found.all, {}, found.is_run)),
-      warnings.length > 0 && make("article.warnings", make("h4", "Warnings"), warnings.map((text) => make("p.text", sentence(text)))),
+      warnings.length > 0 && make("article", make("h4", "Warnings"), warnings.map(warning)),
       found.is_run && found.sources.map(sourceCard),
       make("div.breakdowns", !found.is_run && breakdown("source", sources, {}), Object.entries(found.by).map(([field, lines]) => breakdown(field, lines, field === "mode" ? found.modes : {}))),
     );

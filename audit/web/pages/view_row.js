@@ -1,6 +1,6 @@
 // One trace, attempt or seed: its outcome and evidence, its outline, and the keys that move through it.
 
-import { $, all, button, make } from "./dom.js";
+import { $, all, button, counted, make } from "./dom.js";
 import { enlarge } from "./pictures.js";
 import { evidence, told } from "./steps.js";
 import { quote, setOpen, titled, toggleFolds } from "./text.js";
@@ -17,13 +17,14 @@ function facts({ row, mode, labelled, run }) {
   return make(
     "dl.facts",
     labelled && fact("Who", row.who),
-    fact(labelled ? "When" : "Step", row.step === null ? null : labelled ? `Step ${row.number ?? row.step} of ${run.steps.length}` : row.step),
+    fact(labelled ? "When" : "Step", row.step === null || !labelled ? row.step : `Step ${row.number ?? row.step}`),
+    run && fact("Length", counted(run.steps.length, "step")),
     fact("Mode", row.mode, mode && Object.assign(make("span", ` ${mode.name}`), { title: mode.definition })),
     fact("Origin", row.origin),
     fact("Source", row.source),
     fact("Task", row.task_id),
     fact("Model", row.model),
-    fact("Cost", row.calls, ` calls, ${money(row.dollars)}`),
+    row.calls !== null && fact("Cost", `${counted(row.calls, "call")}, ${money(row.dollars)}`),
   );
 }
 
@@ -45,7 +46,7 @@ function summary(found) {
     "article.summary",
     make("div.title", make("h2", `${kind[0].toUpperCase()}${kind.slice(1, -1)} ${row.id}`), outcomeTag(row.outcome)),
     facts(found),
-    found.outcome && make("p.outcome", sentence(found.outcome)),
+    found.outcome && row.outcome !== "published" && make("p.outcome", sentence(found.outcome)),
     quote("The reason", found.reason),
     found.fix && make("p.fix", "If many end so: ", sentence(found.fix)),
     !made && plan && quote("The planned error", plan.error),

@@ -81,14 +81,16 @@ export async function tableView({ view: kind, query }, about) {
   const draw = () => {
     // The fields that are typed in stay as they are, with their cursor.
     const page = $(`.table.${kind}`) ?? make(`div.table.${kind}`, !stored && make("div.filters",
-      field("search", "Search ids, tasks and steps", { type: "search" }),
+      field("search", kind === "attempts" ? "Search ids, plans and reasons" : "Search ids, tasks and steps", { type: "search" }),
       make("div.choices"),
-      field("min_steps", "Fewest steps", { type: "number", min: 0 }),
-      field("max_steps", "Most steps", { type: "number", min: 0 }),
+      field("min_steps", "Min steps", { type: "number", min: 0 }),
+      field("max_steps", "Max steps", { type: "number", min: 0 }),
     ), make("div.found"));
     for (const input of all("input", page)) if (input !== document.activeElement || !(input.name in query)) input.value = query[input.name] ?? "";
     const focused = document.activeElement.matches("select") && document.activeElement.name;
-    page.querySelector(".choices")?.replaceChildren(...Object.keys(FILTERS).map((name) => choice(name, found.choices[name], found.modes)).filter(Boolean));
+    // A list that is open would close under the reader's hand, if new rows had it drawn anew.
+    if (!focused || page.dataset.address !== location.hash) page.querySelector(".choices")?.replaceChildren(...Object.keys(FILTERS).map((name) => choice(name, found.choices[name], found.modes)).filter(Boolean));
+    page.dataset.address = location.hash;
     if (focused) page.querySelector(`select[name=${focused}]`)?.focus();
     const filtered = Object.keys(query).some((name) => !["sort", "down", "page"].includes(name));
     const summary = make(
