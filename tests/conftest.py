@@ -1,3 +1,4 @@
+import shutil
 import signal
 from pathlib import Path
 
@@ -34,6 +35,29 @@ def serve():
     for server in servers:
         server.close()
         assert not [error for error in server.errors if "BrokenPipe" not in error and "ConnectionReset" not in error]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session, since Playwright keeps an event loop running in the thread that other tests share."""
+    from playwright.sync_api import expect, sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("there is no `chromium` on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab with storage of its own. An error of a script, here or in `page.context.new_page()`, fails the test."""
+    with browser.new_context() as context:
+        errors = []
+        context.on("weberror", lambda event: errors.append(event.error))
+        context.on("console", lambda message: "Content Security" in message.text and errors.append(message.text))
+        yield context.new_page()
+    assert errors == []
 
 
 @pytest.fixture(scope="session")

@@ -33,3 +33,8 @@ def serving(data, notes, reviewer="ann", size=50):
             yield server
         finally:
             server.shutdown()
+
+
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)

@@ -1,37 +1,18 @@
 import io
 import json
-import shutil
 
 import pytest
 from examples_release import write_examples_release
 from export_samples import SECRET, step, trace
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
-from reviewing import serving, write_run
+from playwright.sync_api import expect
+from reviewing import press, serving, write_run
 from warmstart.audit.reviews.stored_reviews import Label, ReviewRating, read_reviews
 from warmstart.core.step import SpeakerPrompt, ToolCall, ToolDefinition
 
 pytestmark = pytest.mark.slow
 
 MARKUP = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("there is no `chromium` on PATH")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        page, errors = playwright.chromium.launch(executable_path=chromium).new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: "Content Security" in message.text and errors.append(message.text))
-        yield page
-        assert errors == []
-
-
-def press(page, keys):
-    for key in keys.split():
-        page.keyboard.press(key)
 
 
 def test_direction_overrides_are_shown_as_escapes(page, tmp_path):
