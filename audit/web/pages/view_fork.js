@@ -57,7 +57,7 @@ export function plainRun(run, { decoys = [], mark = null, words = "", result = n
 function switcher(runs, side, first, chosen) {
   const own = runs.filter((run) => run.side === side);
   const pill = (text, query, on, result) => Object.assign(link(`.pill.${result}`, changed(query), text), { ariaCurrent: on ? "true" : null });
-  const pills = own.map((run) => pill(`${run.name}: ${run.said}`, run.query, chosen ? run === chosen : run.is_shown, run.result));
+  const pills = own.map((run) => pill(`${run.name}: ${run.said}`, run.query, chosen ? run.index === chosen.index : run.is_shown, run.result));
   return own.length > 0 && make("nav.pills", first && pill(first, { [side]: "", step: own[0].query.step }, !chosen, "pass"), pills);
 }
 
