@@ -25,6 +25,7 @@ nav:
   - tutorial.md
   - Guides:
       - guides/generate.md
+      - guides/view.md
       - guides/good-traces.md
       - guides/natural.md
       - guides/add-a-benchmark.md
