@@ -13,6 +13,7 @@ import typer
 from ..core.errors import WarmstartError
 from ..core.text import visible
 from .commands import auditing, authoring, exporting, generating, housekeeping, reading, reviewing, scoring
+from .output.closed_pipes import outlast_readers
 
 app = typer.Typer(
     help="Generate agent failures in which it is known who made the decisive error, when, and in which mode.",
@@ -59,6 +60,7 @@ def _plain_traceback(error: BaseException) -> str:
 
 
 def main() -> None:
+    outlast_readers()
     logging.setLogRecordFactory(_PlainRecord)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
