@@ -8,49 +8,33 @@ from ..agents.speaker_prompts import people_in
 from ..core.progress import progress_log
 from ..core.records import Record
 from ..core.text import Json
-from ..shards.corpus import Corpus, CorpusKind, RowLocation
+from ..shards.corpus import NOTES, Corpus, CorpusKind, RowLocation
+from ..shards.formats.logs.run_labels import RunLabel, read_labels
 from ..shards.funnel import Funnel
 from ..shards.schema import Trace
 from .checks.baseline import Comparison, compare
 from .checks.compared_runs import LEFT_OUT, AgainstRuns, ComparedRun, by_origin, spelling
-from .checks.fitness import Fitness, FitReason, about_baseline, about_judge, about_rows, fitness, working
+from .checks.fitness import (
+    Fitness,
+    FitReason,
+    about_baseline,
+    about_evidence,
+    about_judge,
+    about_rows,
+    fitness,
+    working,
+)
 from .checks.flags import FlagFinder
 from .checks.integrity import CheckCount, Flag
+from .checks.named_traces import ReviewerComment, Row, Suspect, comments_in, most_suspect, to_link
 from .checks.origin_probe import ALIKE
-from .checks.shortcuts import NAMES, TOO_FEW, HitRate, TraceOutline, by_system, enough, guesses, hit_rate
-from .checks.text_probe import own_text, probe
+from .checks.shortcut_scores import STEP_SHORTCUTS, ShortcutScores, ShortcutTrial
+from .checks.shortcuts import NAMES, TOO_FEW, TraceOutline
+from .checks.text_probe import own_text
 from .judging.plausibility_results import Plausibility
+from .retesting.retest_fitness import about_retest
 from .retesting.retest_results import Retest
 from .reviews.agreement import Agreement, agreement
-
-STEP_SHORTCUTS = ("last_step", "best_position", "length_outlier", "text_probe")
-"""Those that name a step, and so can be set against each other and against `chance`."""
-
-SUSPECTS = 8
-
-
-class ShortcutScores(Record):
-    """Each shortcut's hit rate, for one system or for all. It is null with too few traces, or only one speaker."""
-
-    traces: int
-    tasks: int
-    shortcuts: dict[str, float | None]
-    intervals: dict[str, HitRate]
-    words: dict[str, float]
-    """What a system's probe leans on."""
-
-    def strongest(self) -> tuple[str, HitRate] | None:
-        """Of those that are surely above chance."""
-        found = [(name, each) for name, each in self.intervals.items() if name in STEP_SHORTCUTS and each.beats_chance]
-        return max(found, key=lambda pair: pair[1].lift, default=None)
-
-
-class Suspect(Record):
-    """A trace that the report shows, with what speaks against it."""
-
-    id: str
-    reasons: list[str]
-    place: RowLocation
 
 
 class OwnedUp(Record):
@@ -78,6 +62,10 @@ class Audit(ShortcutScores):
     """What stands out among the shortcuts and the flags."""
     fit_reasons: list[FitReason]
     """All that speaks against publishing. `fit_to_publish`, `verdict` and `tone` follow from it."""
+    above_chance: dict[str, str]
+    """A sentence for each shortcut that surely beats chance, whether or not that is a fault."""
+    not_checked: list[str]
+    """What had no part in `fit_to_publish`, and is not held against the dataset."""
     tell_apart: float | None
     """The highest of the systems' scores, by the text probe. Null where none has one."""
     tell_apart_by_judge: float | None
@@ -96,6 +84,9 @@ class Audit(ShortcutScores):
     funnel: Funnel | None
     plausibility: Plausibility | None
     agreement: Agreement | None
+    comments: list[ReviewerComment]
+    linked: dict[str, RowLocation]
+    """By id, the traces that the report links to."""
     retest: Retest | None = None
     report: Path | None = None
     """The HTML page, where one could be written."""
@@ -105,74 +96,81 @@ class Audit(ShortcutScores):
         return self.model_copy(update=_conclusion(self.finding, [*self.fit_reasons, *more]))
 
 
-def examine(corpus: Corpus, notes: Path, against: AgainstRuns | None = None) -> tuple[Audit, list[TraceOutline]]:
-    finder, outlines, texts, rows, modes = FlagFinder(corpus, notes), [], [], [], Counter()
-    runs: list[ComparedRun] = []
+def examine(
+    corpus: Corpus, notes: Path, against: AgainstRuns | None = None, retest: Retest | None = None
+) -> tuple[Audit, list[TraceOutline]]:
+    finder, outlines, texts, modes = FlagFinder(corpus, notes), [], [], []
+    runs, rows, shareable = list[ComparedRun](), list[Row](), list[Row]()
+    given = [read_labels(each) for each in (corpus.root / NOTES, notes) if corpus.logs]
+    labels: dict[tuple[str, str], RunLabel] = {}
     for entry in finder.entries():
+        trace = entry.trace
         runs.append(ComparedRun.of_entry(corpus, entry))
-        outlines.append(TraceOutline.of(blamable := _without_people(entry.trace)))
+        outlines.append(TraceOutline.of(blamable := _without_people(trace)))
         texts.append([own_text(step) for step in blamable.steps])
-        rows.append((entry.trace.id, entry.place))
-        modes[entry.trace.mode] += 1
+        modes.append(trace.mode)
+        rows.append((trace.id, entry.place))
+        shareable += rows[-1:] * trace.shareable
+        labels |= {
+            (trace.id, each.reviewer): each for own in given for each in own.get(trace.id, ()) if each.fits(trace)
+        }
         if len(rows) % 200 == 0:
             progress_log.debug(f"Read {len(rows):,} traces")
 
-    blamed, systems, margins = guesses(outlines), {}, {}
-    hits = {name: dict[int, float]() for name in NAMES}
-    for row, each in enumerate(outlines):
-        hits["chance"][row] = 1 / len(each.speakers)
-        for name in ("last_step", "length_outlier"):
-            hits[name][row] = blamed[name][row] == each.when
-    for system, own in by_system(outlines).items():
-        words = {}
-        if enough(traces := [outlines[row] for row in own]):
-            progress_log.debug(f"Probing {system}")
-            probed = probe(traces, [texts[row] for row in own])
-            words, team = probed.words, any(len(set(each.speakers)) > 1 for each in traces)
-            for row, each, guess in zip(own, traces, probed.guesses, strict=True):
-                hits["text_probe"][row] = guess == each.when
-                hits["best_position"][row] = blamed["best_position"][row] == each.when
-                if team:
-                    hits["commonest_speaker"][row] = blamed["commonest_speaker"][row] == each.speakers.index(each.who)
-            margins[system] = dict(zip(own, probed.margins, strict=True))
-        systems[system] = _shortcuts(outlines, own, hits, words)
-    whole = _shortcuts(outlines, range(len(outlines)), hits, {})
-
-    # Where the probe does no better than chance, its hits are luck. A natural error is never suspect for them.
-    telling = [own for system, own in margins.items() if systems[system].intervals["text_probe"].beats_chance]
-    spotted = sorted(
-        (-margin, row) for own in telling for row, margin in own.items() if margin > 0 and runs[row].injected
-    )
+    trial = ShortcutTrial(outlines, texts, modes, len(corpus.taxonomy.modes))
+    # A natural error is never suspect for its words.
+    spotted = sorted((-margin, row) for row, margin in trial.margins.items() if margin > 0 and runs[row].injected)
+    integrity, evidence = finder.integrity.checks(), finder.integrity.evidence
     flags = finder.flags()
     flagged = len({flag.place for flag in flags})
     sides = by_origin(runs, against)
     compared = {system: compare(*both) for system, both in sides.items() if both[0]}
     reasons = [
-        *about_rows(len(rows), flags, opinion_only=not compared and not finder.integrity.evidence),
+        *about_rows(len(rows), flags, opinion_only=not compared and not evidence),
+        *(about_evidence(integrity["evidence"]) if evidence else ()),
         *about_baseline(compared),
         *about_judge(finder.plausibility),
+        *about_retest(retest),
     ]
     admitted = {rows[row]: each.admission for row, each in enumerate(runs) if each.injected and each.admission}
+    suspects = most_suspect(flags, admitted, [rows[row] for _, row in spotted], {place for _, place in rows})
+    comments = comments_in(finder.verdicts, labels.values())
+    named = [
+        *((each.id, each.place) for each in suspects),
+        *((each.id, None) for each in (*comments, *(retest.not_holding if retest else ()))),
+        *((each.id, each.place) for each in flags),
+    ]
+    done = {
+        "rollouts and controls, which the format does not record": evidence,
+        "a retest": (retest and retest.traces) or not corpus.dataset,
+        "a judge's ratings": finder.plausibility and (finder.plausibility.injected or finder.plausibility.natural),
+        "reviews by people": finder.verdicts,
+    }
     how_many = f"{flagged:,} {'trace is' if flagged == 1 else 'traces are'}" if flagged else "no trace is"
     return Audit(
-        **dict(whole),
+        **dict(trial.whole),
         kind=corpus.kind,
-        **_conclusion(f"{_finding(whole, systems, compared)}; {how_many} flagged.", reasons),
+        **_conclusion(f"{_finding(trial, compared)}; {how_many} flagged.", reasons),
+        above_chance=trial.above_chance(),
+        not_checked=[what for what, found in done.items() if not found],
         tell_apart=_tell_apart(compared),
         tell_apart_by_judge=finder.plausibility.tell_apart if finder.plausibility else None,
         baseline=compared,
         against=[*_about_against(against, [*sides])],
         owned_up=_owned_up([each for both in sides.values() for side in both for each in side]),
-        systems=systems,
-        integrity=finder.integrity.checks(),
-        evidence=finder.integrity.evidence,
+        systems=trial.systems,
+        integrity=integrity,
+        evidence=evidence,
         flagged=flagged,
         flags=flags,
-        suspects=_suspects(flags, admitted, [rows[row] for _, row in spotted], {place for _, place in rows}),
-        modes={code: count for code, count in modes.most_common() if code},
+        suspects=suspects,
+        modes=dict(Counter(filter(None, modes)).most_common()),
         funnel=corpus.dataset.manifest.funnel if corpus.dataset else None,
         plausibility=finder.plausibility,
         agreement=agreement(finder.verdicts),
+        comments=comments,
+        linked=to_link(named, shareable),
+        retest=retest,
     ), outlines
 
 
@@ -200,20 +198,6 @@ def objection(found: Audit, limit: float) -> str | None:
     if over := [f"the {NAMES[name].lower()} scores {share:.3f}" for name, share in shares.items() if share > limit]:
         return f"{' and '.join(over)}."
     return None if "text_probe" in shares else f"no system has enough traces to probe: {TOO_FEW}."
-
-
-def _shortcuts(
-    outlines: list[TraceOutline], rows: Sequence[int], hits: dict[str, dict[int, float]], words: dict[str, float]
-) -> ShortcutScores:
-    found = {}
-    for name, scored in hits.items():
-        own = [row for row in rows if row in scored]
-        if enough(traces := [outlines[row] for row in own]):
-            choices = [set(each.speakers) if name == "commonest_speaker" else each.speakers for each in traces]
-            found[name] = hit_rate(traces, [scored[row] for row in own], [1 / len(each) for each in choices])
-    shares = {name: found[name].share if name in found else None for name in NAMES}
-    tasks = len({outlines[row].task for row in rows})
-    return ShortcutScores(traces=len(rows), tasks=tasks, shortcuts=shares, intervals=found, words=words)
 
 
 def _about_against(against: AgainstRuns | None, systems: Sequence[str]) -> Iterator[str]:
@@ -244,7 +228,7 @@ def _owned_up(runs: Sequence[ComparedRun]) -> OwnedUp:
     )
 
 
-def _finding(whole: ShortcutScores, systems: dict[str, ShortcutScores], compared: dict[str, Comparison]) -> str:
+def _finding(trial: ShortcutTrial, compared: dict[str, Comparison]) -> str:
     """Only natural failures of the same system can show that a shortcut gives labels away."""
     gaps = [(system, name, gap) for system, own in compared.items() for name, gap in own.shortcuts.items()]
     if sure := [each for each in gaps if each[2].easier == "surely"]:
@@ -253,19 +237,18 @@ def _finding(whole: ShortcutScores, systems: dict[str, ShortcutScores], compared
         return f"A shortcut gives labels away: {working(name)} in {shares}"
     if (score := _tell_apart(compared)) and score > ALIKE:
         return f"Injected errors can be told from natural ones by their words ({score:.2f})"
-    if whole.traces and not compared:
-        return "Every trace is a natural failure, so the shortcuts need no baseline"
+    strongest = [*trial.leads(*STEP_SHORTCUTS)[:1], *trial.leads("commonest_speaker")[:1]]
+    guessable = ", and ".join(f"{working(each.shortcut)} in {each}" for each in strongest)
+    but = f", but {guessable}" if guessable else ""
+    if trial.whole.traces and not compared:
+        return f"Every trace is a natural failure, so the shortcuts need no baseline{but}"
     if measured := sum(not own.not_checkable for own in compared.values()):
         where = "" if measured == len(compared) else f", in the {measured} of {len(compared)} systems with a baseline"
-        return f"No shortcut is surely better at injected errors than at natural ones{where}"
+        return f"No shortcut is surely better at injected errors than at natural ones{where}{but}"
     lack = "too few labelled natural failures" if any(own.natural for own in compared.values()) else "no baseline"
-    best = [(system, *found) for system, own in systems.items() if (found := own.strongest())]
-    if best := best or [(None, *found) for found in [whole.strongest()] if found]:
-        system, name, found = max(best, key=lambda each: each[2].lift)
-        whose = f"{system}'s traces" if system and len(systems) > 1 else "traces"
-        how = f"The {NAMES[name].lower()} is right in {found.share:.0%} of {whose} (chance: {found.chance:.0%})"
-        return f"{how}, with {lack} to compare that with"
-    if any("text_probe" in own.intervals for own in systems.values()):
+    if guessable:
+        return f"{guessable[0].upper()}{guessable[1:]}, with {lack} to compare that with"
+    if any("text_probe" in own.intervals for own in trial.systems.values()):
         return f"No shortcut finds the step better than chance, with {lack} to compare with"
     return "There are too few traces to probe for shortcuts"
 
@@ -274,21 +257,3 @@ def _tell_apart(compared: dict[str, Comparison]) -> float | None:
     return max(
         (own.tell_apart.score for own in compared.values() if own.tell_apart and own.tell_apart.score), default=None
     )
-
-
-def _suspects(
-    flags: list[Flag],
-    admitted: dict[tuple[str, RowLocation], str],
-    spotted: list[tuple[str, RowLocation]],
-    readable: set[RowLocation],
-) -> list[Suspect]:
-    """Those with the most against them, and among equals those that the probe was surest of."""
-    reasons = {row: [] for row in spotted}
-    for flag in flags:
-        if flag.place in readable:
-            reasons.setdefault((flag.id, flag.place), []).append(flag.reason)
-    for row, words in admitted.items():
-        reasons.setdefault(row, []).append(f'a later step owns up: "{words}"')
-    ranked, seen = sorted(reasons, key=lambda row: -len(reasons[row]))[:SUSPECTS], set(spotted)
-    probed = ["the text probe picks out this step by its words alone"]
-    return [Suspect(id=row[0], place=row[1], reasons=reasons[row] + probed * (row in seen)) for row in ranked]

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from ..audit.checks.compared_runs import AgainstRuns
 from ..audit.examine import Audit, examine
-from ..audit.retesting.retest_fitness import about_retest
 from ..audit.retesting.retest_results import read_retest
 from ..audit.web.report import report
 from ..core.errors import InputError, log, unless_stopped
@@ -53,8 +52,7 @@ def audit_data(
         retested, stopped = retester.run(concurrency, with_judge=bool(judge))
     else:
         retested = read_retest(corpus.dataset, notes)
-    found, outlines = examine(corpus, notes, against)
-    found = found.model_copy(update={"retest": retested}).with_reasons(*about_retest(retested))
+    found, outlines = examine(corpus, notes, against, retested)
     page = report(corpus, found, outlines).encode()
     try:
         write_atomically(path := notes / "report.html", page)

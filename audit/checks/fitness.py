@@ -7,7 +7,7 @@ from typing import Literal
 from ...core.records import Record
 from ..judging.plausibility_results import Plausibility
 from .baseline import OFTEN_OWNED, Comparison
-from .integrity import Flag
+from .integrity import CheckCount, Flag
 from .origin_probe import ALIKE
 from .shortcuts import MIN_TRACES, NAMES
 
@@ -58,6 +58,17 @@ def about_rows(traces: int, flags: Sequence[Flag], *, opinion_only: bool) -> Ite
         reason = "The labels come with no rollouts or controls, so the audit cannot tell whether they are right."
         fix = "Have people check a sample with `warmstart review`, and publish how often they agree."
         yield FitReason(check="no_evidence", fit="unknown", reason=reason, what_to_do=fix)
+
+
+def about_evidence(check: CheckCount) -> Iterator[FitReason]:
+    """For a format that records evidence."""
+    if check.unchecked:
+        reason = f"{check.unchecked:,} label(s) are unchecked: {check.why_unchecked}."
+        fix = (
+            "Generate with a `checker` in `models`, `evidence.controls` of 1 or more, and no `not_at_fault` in "
+            "`allow`. Or have people check a sample with `warmstart review`, and publish how often they agree."
+        )
+        yield FitReason(check="unchecked", fit="unknown", reason=reason, what_to_do=fix)
 
 
 def about_baseline(systems: dict[str, Comparison]) -> Iterator[FitReason]:

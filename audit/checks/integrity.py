@@ -25,6 +25,15 @@ CHECKS = {
 }
 """What each check holds to, and why it may have had nothing to look at."""
 
+_LEFT_OUT = {
+    "mode_known": "they have no mode",
+    "tasks_apart": "they are in no split",
+    "prefixes_apart": "they are in no split",
+    "answer_wrong": "they lack a final answer or a reference",
+    "evidence": "they record no evidence",
+}
+"""Why a check may have looked at only some of the rows."""
+
 _ROW_CHECKS = {"row": "readable", "step": "label_in_range", "speaker": "who_is_speaker"}
 """In the order in which a row meets them."""
 
@@ -45,6 +54,15 @@ class CheckCount(Record):
     failed: int
     not_checkable: str | None
     """Why no row could be checked."""
+    unchecked: int
+    """The readable rows that it could not judge. They have not passed."""
+    why_unchecked: str | None
+
+    def __str__(self) -> str:
+        if self.not_checkable:
+            return f"not checkable: {self.not_checkable}"
+        rest = f"; {self.unchecked:,} more not checked: {self.why_unchecked}" if self.unchecked else ""
+        return f"{self.checked - self.failed:,} of {self.checked:,}{rest}"
 
 
 class IntegrityChecker:
@@ -54,6 +72,8 @@ class IntegrityChecker:
         self.corpus = corpus
         self.evidence: Counter[str] = Counter()
         """How many labels have each kind of support."""
+        self._lacks: Counter[str] = Counter()
+        self._rows = 0
         self._codes = {mode.code for mode in corpus.taxonomy.modes}
         self._checked: Counter[str] = Counter()
         self._flags: list[Flag] = []
@@ -64,6 +84,7 @@ class IntegrityChecker:
 
     def entries(self) -> Iterator[CorpusEntry]:
         for entry in self.corpus.entries(self._bad_row):
+            self._rows += 1
             for check, fault in self._faults(entry):
                 self._checked[check] += 1
                 if fault:
@@ -86,7 +107,16 @@ class IntegrityChecker:
         failed, found = Counter(flag.check for flag in self.flags()), {}
         for name, (_, why_not) in CHECKS.items():
             checked = 0 if name.endswith("_apart") and len(self._splits) < 2 else self._checked[name]
-            found[name] = CheckCount(checked=checked, failed=failed[name], not_checkable=None if checked else why_not)
+            unchecked, why = max(self._rows - checked, 0), _LEFT_OUT.get(name)
+            if name == "evidence" and self._lacks:
+                why = why_not = ", and ".join(lack.format(f"{count:,}") for lack, count in self._lacks.most_common())
+            found[name] = CheckCount(
+                checked=checked,
+                failed=failed[name],
+                not_checkable=None if checked else why_not,
+                unchecked=unchecked,
+                why_unchecked=(why if checked else why_not) if unchecked else None,
+            )
         return found
 
     def _bad_row(self, row: BadRow) -> None:
@@ -124,7 +154,11 @@ class IntegrityChecker:
             yield "answer_wrong", said if right else None
         if trace.provenance:
             self.evidence.update(_support(trace.provenance))
-            yield "evidence", _against(trace.provenance)
+            # That nothing speaks against a label is no support, where nothing was tried.
+            if (fault := _against(trace.provenance)) or not (lacks := _lacking(trace.provenance)):
+                yield "evidence", fault
+            else:
+                self._lacks.update(lacks)
 
     def _repeats(self, trace: Trace, content: str) -> str | None:
         same_id, first = trace.id in self._ids, self._contents.get(content)
@@ -157,7 +191,18 @@ def _support(made: Provenance) -> dict[str, int]:
         "distinct": int(made.rollouts_failed > 1 and made.rollouts_distinct > 1),
         "controlled": int(made.controls_passed > 0),
         "terminal": int(made.live_steps == 0),
+        "decoyed": int(bool(made.decoy_steps)),
     }
+
+
+def _lacking(made: Provenance) -> list[str]:
+    """Each with a place for the number of labels. Where no model speaks after the step, a control would be a replay."""
+    lacks = {
+        "no checker read {}": not made.checks.checked,
+        "no control was run for {}": not made.controls and made.live_steps > 0,
+        "the checker found no clear fault in {}": made.checks.at_fault is False,
+    }
+    return [lack for lack, holds in lacks.items() if holds]
 
 
 def _against(made: Provenance) -> str | None:

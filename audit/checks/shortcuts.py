@@ -1,7 +1,7 @@
 """Ways to find the labelled step without understanding the trace, and how often each one works."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from math import log1p
 from statistics import median
 from typing import NamedTuple, Self, TypeVar
@@ -23,6 +23,7 @@ NAMES = {
     "length_outlier": "Length outlier",
     "text_probe": "Text probe",
     "commonest_speaker": "Commonest speaker",
+    "commonest_mode": "Commonest mode",
 }
 
 GAP_NAMES = NAMES | {"owned_up": "A later step owns up"}
@@ -82,8 +83,8 @@ def guesses(outlines: Sequence[TraceOutline]) -> dict[str, list[int | None]]:
     for rows in by_system(outlines).values():
         own = [outlines[row] for row in rows]
         # A position counts from the start or, if negative, from the end.
-        positions = _commonest_elsewhere(own, lambda each: (each.when, each.when - len(each.speakers)))
-        speakers = _commonest_elsewhere(own, lambda each: (each.who,))
+        positions = commonest_elsewhere(own, [(each.when, each.when - len(each.speakers)) for each in own])
+        speakers = commonest_elsewhere(own, [(each.who,) for each in own])
         for row, each, at, speaker, outlier in zip(rows, own, positions, speakers, _outliers(own), strict=True):
             steps = len(each.speakers)
             found["last_step"][row] = steps - 1
@@ -124,13 +125,11 @@ def hit_rate(outlines: Sequence[TraceOutline], hits: Sequence[float], chances: S
     return HitRate(share=share, low=low, high=high, chance=chance, traces=len(hits))
 
 
-def _commonest_elsewhere(
-    outlines: Sequence[TraceOutline], values: Callable[[TraceOutline], Iterable[H]]
-) -> list[H | None]:
+def commonest_elsewhere(outlines: Sequence[TraceOutline], values: Sequence[Iterable[H]]) -> list[H | None]:
+    """For each trace, the commonest of the `values` of the traces in other folds."""
     folds, best = folds_of(outlines), {}
     for held in set(folds):
-        others = (each for each, fold in zip(outlines, folds, strict=True) if fold != held)
-        counts = Counter(value for each in others for value in values(each))
+        counts = Counter(value for own, fold in zip(values, folds, strict=True) if fold != held for value in own)
         best[held] = max(counts, key=counts.__getitem__, default=None)
     return [best[fold] for fold in folds]
 

@@ -5,7 +5,9 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
@@ -14,13 +16,14 @@ from ...agents.step_text import TAGGED_REPLY, step_text
 from ...core.text import Json, shorten, visible
 from ...injector.outcomes import KEPT, OUTCOMES
 from ...injector.step_facts import position
-from ...shards.corpus import Corpus
+from ...shards.corpus import Corpus, RowLocation
 from ...shards.formats.helpers import encoded
 from ..checks.baseline import CHARACTERS, SPREADS, STEPS
 from ..checks.integrity import CHECKS
+from ..checks.named_traces import LINKED, Suspect
 from ..checks.origin_probe import ALIKE
 from ..checks.shortcuts import GAP_NAMES, TOO_FEW, TraceOutline
-from ..examine import Audit, Suspect
+from ..examine import Audit
 
 KINDS = {
     "warmstart": "A warmstart run",
@@ -29,6 +32,15 @@ KINDS = {
     "logs": "Labelled logs",
 }
 EXCERPT = 600
+LISTED = 200
+"""The most flags, comments or retested labels that the page lists."""
+LINKED_PAGE = "suspects.html"
+"""The file beside the report in which its links lead to their traces."""
+
+
+def linked_traces(found: Audit) -> list[RowLocation]:
+    """The rows that `LINKED_PAGE` must hold. All can be read and may be shared, and no two have one id."""
+    return [*found.linked.values()]
 
 
 def report(corpus: Corpus, found: Audit, outlines: Sequence[TraceOutline]) -> str:
@@ -43,6 +55,7 @@ def report(corpus: Corpus, found: Audit, outlines: Sequence[TraceOutline]) -> st
     # Every second piece was in backticks.
     pages.filters["pieces"] = lambda text: text.split("`")
     pages.filters["of"] = lambda key, shares: shares[key]
+    pages.filters["encoded"] = partial(quote, safe="")
     expected: Counter[int] = Counter()
     for steps, count in Counter(len(each.speakers) for each in outlines).items():
         for step in range(steps):
@@ -65,6 +78,9 @@ def report(corpus: Corpus, found: Audit, outlines: Sequence[TraceOutline]) -> st
         CHARACTERS=CHARACTERS,
         CHECKS=CHECKS,
         KEPT=KEPT,
+        LINKED=LINKED,
+        LINKED_PAGE=LINKED_PAGE,
+        LISTED=LISTED,
         NAMES=GAP_NAMES,
         OUTCOMES=OUTCOMES,
         SPREADS=SPREADS,
@@ -86,6 +102,7 @@ def _shown(corpus: Corpus, found: Audit, suspect: Suspect) -> Json:
     words = sorted(system.words if probed and probed.beats_chance else (), key=len, reverse=True)
     pattern = "|".join(r"\W+".join(map(re.escape, word.split())) for word in words)
     text = shorten(step_text(step, TAGGED_REPLY), EXCERPT)
+    decoys = trace.provenance.decoy_steps if trace.provenance else []
     # The middle one of a set, since a clip often opens on black.
     sets = (step.images, trace.images, *(each.images for each in trace.steps))
     images = (each[len(each) // 2] for each in sets if each)
@@ -93,6 +110,7 @@ def _shown(corpus: Corpus, found: Audit, suspect: Suspect) -> Json:
         "trace": trace,
         "reasons": suspect.reasons,
         "coordinate": entry.coordinates[trace.when],
+        "decoys": [shown for number, shown in enumerate(entry.coordinates) if number in decoys],
         # Every second piece is a word of the probe's.
         "pieces": re.split(rf"\b({pattern})\b", text, flags=re.IGNORECASE) if words else [text],
         "original": trace.provenance and shorten(step_text(trace.provenance.original, TAGGED_REPLY), EXCERPT),

@@ -40,6 +40,7 @@ def audit(
     """Say whether a dataset is fit to publish, from its labels and the shortcuts to them. It needs no model."""
     if fail_above is not None and not 0 <= fail_above <= 1:
         raise InputError(f"--fail-above is {fail_above:g}. Give a share from 0 to 1, such as 0.6 for 60%.")
+    from ...audit.checks.shortcut_scores import STEP_SHORTCUTS
     from ...audit.examine import Audit, objection
     from ...flows import api
     from ..output.audit_summary import print_audit
@@ -55,15 +56,16 @@ def audit(
     found = run_and_print(
         lambda: api.Data(data).audit(out=out, judge=judge, retest=retest, trust=trust, **baseline, **limits), show
     )
-    if fail_above is not None and (why := objection(found, fail_above)):
+    if fail_above is None:
+        return
+    if why := objection(found, fail_above):
         raise WarmstartError(f"--fail-above {fail_above:g}: {why}")
-    unprobed = [name for name, own in found.systems.items() if "text_probe" not in own.intervals]
-    if fail_above is not None and unprobed:
-        say(
-            f"Warning: --fail-above passed, but these have too few traces to probe: {', '.join(unprobed)}.",
-            "yellow",
-            ERR,
-        )
+    if unprobed := [name for name, own in found.systems.items() if "text_probe" not in own.intervals]:
+        warning = f"--fail-above passed, but these have too few traces to probe: {', '.join(unprobed)}."
+        say(f"Warning: {warning}", "yellow", ERR)
+    for name, sentence in found.above_chance.items():
+        if name not in STEP_SHORTCUTS and (found.shortcuts[name] or 0) > fail_above:
+            say(f"Warning: --fail-above passed, since it looks only at the step. {sentence}", "yellow", ERR)
 
 
 COMMANDS = (audit,)

@@ -17,7 +17,7 @@ def print_flags(flags: list[Flag], verb: str) -> None:
     counts = ", ".join(f"{check} {count:,}" for check, count in Counter(flag.check for flag in flags).most_common())
     say(f"{verb} {len({flag.place for flag in flags}):,} trace(s)" + (f", by check: {counts}." if flags else "."))
     for flag in flags[:LISTED]:
-        say(f"  {flag.id}: {shorten(' '.join(flag.reason.split()), 300)}")
+        say(f"  {flag.id}: {_one_line(flag.reason)}")
     if len(flags) > LISTED:
         say(f"  And {len(flags) - LISTED:,} more reasons, which --json lists.", "dim")
 
@@ -31,22 +31,21 @@ def print_audit(found: "Audit") -> None:
     for each in found.fit_reasons:
         say(f"- {each.reason}")
         say(f"  What to do: {each.what_to_do}", "dim")
+    if found.fit_to_publish == "yes" and found.not_checked:
+        say(f"Not checked: {'; '.join(found.not_checked)}.")
+    if found.above_chance:
+        say("\nShortcuts that beat chance", "bold")
+        say("\n".join(found.above_chance.values()))
     if found.retest:
         print_retest(found.retest)
     _print_baseline(found)
     say()
-    results = [
-        (
-            CHECKS[name][0],
-            f"not checkable: {why}"
-            if (why := check.not_checkable)
-            else f"{check.checked - check.failed:,} of {check.checked:,}",
-        )
-        for name, check in found.integrity.items()
-    ]
+    results = [(CHECKS[name][0], check) for name, check in found.integrity.items()]
     OUT.print(table(["Integrity", "Rows that pass"], results))
     for name, own in [*([("All systems", found)] if len(found.systems) > 1 else []), *found.systems.items()]:
         say(f"\n{name}: {own.traces:,} trace(s) from {own.tasks:,} task(s)", "bold")
+        if own is not found:
+            say(own.about_speakers())
         rows = [
             (
                 NAMES[key],
@@ -93,6 +92,12 @@ def print_audit(found: "Audit") -> None:
         OUT.print(
             table(["Agrees with the label", ">Reviews", ">Who", ">When", ">Mode", ">Fair", ">Plausibility"], rows)
         )
+    if found.comments:
+        say(f"\n{len(found.comments):,} comment(s) by reviewers", "bold")
+        for each in found.comments[:LISTED]:
+            say(f"  {each.reviewer}, on {each.id}: {_one_line(each.text)}")
+        if len(found.comments) > LISTED:
+            say(f"  And {len(found.comments) - LISTED:,} more, which --json lists.", "dim")
     if found.flags:
         say()
         print_flags(found.flags, "Flagged")
@@ -128,6 +133,10 @@ def _print_baseline(found: "Audit") -> None:
     counts = (("injected", owned.injected, owned.injected_traces), ("natural", owned.natural, owned.natural_traces))
     if said := [f"{count:,} of {traces:,} {origin}" for origin, count, traces in counts if traces]:
         say(f"\nA later step owns up in {' and '.join(said)} trace(s).")
+
+
+def _one_line(text: str) -> str:
+    return shorten(" ".join(text.split()), 300)
 
 
 def _or_dash(value: float | None, form: str) -> str:

@@ -5,9 +5,14 @@ import pytest
 from audit_samples import release, row, rows
 from bs4 import BeautifulSoup
 from examples_release import write_examples_release
+from export_samples import trace, write
 from typer.testing import CliRunner
 from warmstart.cli.main import app
 from warmstart.core.errors import InputError, WarmstartError
+from warmstart.core.records import digest
+from warmstart.core.store import Store
+from warmstart.shards.corpus import graded_runs
+from warmstart.shards.formats.logs.run_labels import LABELS, RunLabel, step_key
 
 SCRIPT = "<script>alert(1)</script>"
 
@@ -49,8 +54,9 @@ def test_the_page_holds_text_as_text_and_loads_nothing(tmp_path):
     assert audit(release(tmp_path, [odd, private, *rows(30, tell="<b>oops</b>")])).exit_code == 0
     shown = page(tmp_path / "audit")
     assert shown.select("article pre")[0].text == SCRIPT and "Secret" not in shown.text
+    assert all(link["href"].startswith("suspects.html#/trace/") for link in shown.select("a"))
     assert "oops" in [mark.text for mark in shown.select("mark")]
-    assert not shown.select("script, link, [src], [href], pre b") and not re.search(r"url\(|@import", str(shown))
+    assert not shown.select("script, link, [src], :not(a)[href], pre b") and not re.search(r"url\(|@import", str(shown))
 
 
 def test_the_page_shows_a_direction_override_as_an_escape(tmp_path):
@@ -71,10 +77,25 @@ def test_a_dataset_that_cannot_be_written_to_loses_only_its_page(tmp_path):
     assert (ran.exit_code, json.loads(ran.stdout)["traces"]) == (0, 2) and "No report was written" in ran.stderr
 
 
+def test_a_comment_on_a_log_that_people_labelled_is_reported(tmp_path):
+    write([made := trace()], "atif", tmp_path)
+    [path] = tmp_path.glob("*/*.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"extra": {}}))
+    [run] = (each.run for each in graded_runs(tmp_path))
+    blamed = {"who": made.who, "when": 1, "step_key": step_key(run.steps[1])}
+    label = RunLabel(reviewer="ada", run_id=run.id, finding="error", note="It misread.", **blamed)
+    Store(tmp_path / "audit" / LABELS).put("ada", digest(run.id), label)
+    found = json.loads(audit(tmp_path, "--json").stdout)
+    assert [(each["reviewer"], each["text"]) for each in found["comments"]] == [("ada", "It misread.")]
+    assert [*found["linked"]] == [run.id] and page(tmp_path / "audit").blockquote.text == "It misread."
+
+
 def test_fail_above(tmp_path):
     data = release(tmp_path, [*rows(30, when=4), *rows(2, when=4, system="rare")])
     ran = audit(data, "--fail-above", 1)
     assert ran.exit_code == 0 and "too few traces to probe: rare" in ran.stderr
+    ran = audit(release(tmp_path / "modes", rows(20)), "--fail-above", 0.9)
+    assert ran.exit_code == 0 and "only at the step. The commonest mode is right in 100%" in ran.stderr
     ran = audit(data, "--fail-above", 0.9, "--json")
     assert type(ran.exception) is WarmstartError and "last step scores 1.000" in str(ran.exception)
     assert json.loads(ran.stdout)["shortcuts"]["last_step"] == 1

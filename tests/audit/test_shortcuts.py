@@ -7,6 +7,7 @@ from warmstart.audit.checks import text_probe as probing
 from warmstart.audit.checks.shortcuts import TraceOutline, folds_of, guesses, hit_rate
 from warmstart.audit.examine import examine, objection
 from warmstart.shards.corpus import Corpus
+from warmstart.taxonomy.modes import Taxonomy
 
 
 def audited(folder, made):
@@ -93,3 +94,24 @@ def test_too_few_traces_give_no_number_and_pass_no_limit(tmp_path):
     found = audited(tmp_path, rows(19, tell="oops"))
     assert set(found.shortcuts.values()) == {None} and "too few traces" in found.verdict
     assert "no system has enough traces" in objection(found, 1)
+
+
+def test_systems_that_are_too_small_alone_add_up(tmp_path):
+    found = audited(tmp_path, [each for name in "ab" for each in rows(12, when=1, system=name)])
+    assert "100% of traces (chance: 50%)" in found.above_chance["commonest_speaker"] and "speaker" in found.verdict
+    assert found.systems["a"].about_speakers() == "Blamed most often: checker, in 12 of 12."
+
+
+def test_a_terminal_is_no_second_speaker(tmp_path):
+    speakers = ["agent", "Computer_terminal"]
+    found = audited(tmp_path, [row(str(n), ["", ""], 0, speakers=speakers) for n in range(20)])
+    assert (found.shortcuts["commonest_speaker"], found.blamed) == (None, {})
+
+
+def test_a_mode_is_guessed_from_other_tasks_against_the_whole_taxonomy(tmp_path):
+    codes = [mode.code for mode in Taxonomy.load().modes]
+    for name, modes, share in (("even", codes * 2, 0), ("one", ["R.2"] * 20, 1)):
+        found = audited(tmp_path / name, [row(str(n), ["", ""], 0, mode=mode) for n, mode in enumerate(modes)])
+        rate = found.intervals["commonest_mode"]
+        assert (rate.share, rate.chance) == pytest.approx((share, 1 / len(codes)))
+        assert ("commonest_mode" in found.above_chance) == bool(share)
