@@ -32,7 +32,6 @@ from .checks.shortcut_scores import STEP_SHORTCUTS, ShortcutScores, ShortcutTria
 from .checks.shortcuts import NAMES, TOO_FEW, TraceOutline
 from .checks.text_probe import own_text
 from .judging.plausibility_results import Plausibility
-from .retesting.retest_fitness import about_retest
 from .retesting.retest_results import Retest
 from .reviews.agreement import Agreement, agreement
 
@@ -130,7 +129,6 @@ def examine(
         *(about_evidence(integrity["evidence"]) if evidence else ()),
         *about_baseline(compared),
         *about_judge(finder.plausibility),
-        *about_retest(retest),
     ]
     admitted = {rows[row]: each.admission for row, each in enumerate(runs) if each.injected and each.admission}
     suspects = most_suspect(flags, admitted, [rows[row] for _, row in spotted], {place for _, place in rows})

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..audit.checks.compared_runs import AgainstRuns
 from ..audit.examine import Audit, examine
+from ..audit.retesting.retest_fitness import about_retest
 from ..audit.retesting.retest_results import read_retest
 from ..audit.web.report import report
 from ..core.errors import InputError, log, unless_stopped
@@ -53,6 +54,7 @@ def audit_data(
     else:
         retested = read_retest(corpus.dataset, notes)
     found, outlines = examine(corpus, notes, against, retested)
+    found = found.with_reasons(*about_retest(retested))
     page = report(corpus, found, outlines).encode()
     try:
         write_atomically(path := notes / "report.html", page)

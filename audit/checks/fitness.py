@@ -63,7 +63,7 @@ def about_rows(traces: int, flags: Sequence[Flag], *, opinion_only: bool) -> Ite
 def about_evidence(check: CheckCount) -> Iterator[FitReason]:
     """For a format that records evidence."""
     if check.unchecked:
-        reason = f"{check.unchecked:,} label(s) are unchecked: {check.why_unchecked}."
+        reason = f"The evidence leaves {check.unchecked:,} label(s) open: {check.why_unchecked}."
         fix = (
             "Generate with a `checker` in `models`, `evidence.controls` of 1 or more, and no `not_at_fault` in "
             "`allow`. Or have people check a sample with `warmstart review`, and publish how often they agree."

@@ -109,7 +109,7 @@ class IntegrityChecker:
             checked = 0 if name.endswith("_apart") and len(self._splits) < 2 else self._checked[name]
             unchecked, why = max(self._rows - checked, 0), _LEFT_OUT.get(name)
             if name == "evidence" and self._lacks:
-                why = why_not = ", and ".join(lack.format(f"{count:,}") for lack, count in self._lacks.most_common())
+                why = why_not = ", and ".join(f"{lack} {count:,} trace(s)" for lack, count in self._lacks.most_common())
             found[name] = CheckCount(
                 checked=checked,
                 failed=failed[name],
@@ -196,11 +196,11 @@ def _support(made: Provenance) -> dict[str, int]:
 
 
 def _lacking(made: Provenance) -> list[str]:
-    """Each with a place for the number of labels. Where no model speaks after the step, a control would be a replay."""
+    """Each goes on with a number of traces. Where no model speaks after the step, a control would be a replay."""
     lacks = {
-        "no checker read {}": not made.checks.checked,
-        "no control was run for {}": not made.controls and made.live_steps > 0,
-        "the checker found no clear fault in {}": made.checks.at_fault is False,
+        "no checker read": not made.checks.checked,
+        "no control was run for": not made.controls and made.live_steps > 0,
+        "the checker found no clear fault in": made.checks.at_fault is False,
     }
     return [lack for lack, holds in lacks.items() if holds]
 

@@ -39,7 +39,7 @@ class ShortcutScores(Record):
         return f"Blamed most often: {speaker}, in {count:,} of {self.traces:,}."
 
 
-class Lead(NamedTuple):
+class ShortcutLead(NamedTuple):
     """A shortcut that surely beats chance."""
 
     shortcut: str
@@ -85,17 +85,21 @@ class ShortcutTrial:
                 self.margins |= zip(rows, probed.margins, strict=True)
         self.whole = self._sum_up(range(len(outlines)), {})
 
-    def leads(self, *names: str) -> list[Lead]:
+    def leads(self, *names: str) -> list[ShortcutLead]:
         """Of these shortcuts, the strongest first. All systems are taken together only where none shows it alone."""
         found = []
         for name in names:
             alone = [
-                Lead(name, rate, f"{system}'s traces" if len(self.systems) > 1 else "traces")
+                ShortcutLead(name, rate, f"{system}'s traces" if len(self.systems) > 1 else "traces")
                 for system, own in self.systems.items()
                 if (rate := own.intervals.get(name)) and rate.beats_chance
             ]
             if not alone and (rate := self.whole.intervals.get(name)) and rate.beats_chance:
-                alone = [Lead(name, rate, "traces" if rate.traces == self.whole.traces else f"{rate.traces:,} traces")]
+                alone = [
+                    ShortcutLead(
+                        name, rate, "traces" if rate.traces == self.whole.traces else f"{rate.traces:,} traces"
+                    )
+                ]
             found += alone
         return sorted(found, key=lambda each: -each.rate.lift)
 
@@ -116,7 +120,7 @@ class ShortcutTrial:
     def _score_guesses(self, rows: Sequence[int], *, learnt: bool) -> None:
         for row in rows:
             each = self._outlines[row]
-            self._scored["chance"][row] = (1 / len(each.speakers),) * 2
+            self._scored["chance"][row] = 1 / len(each.speakers), 1 / len(each.speakers)
             for name in ("last_step", "length_outlier", *["best_position"] * learnt):
                 self._score_step(name, row, self._guessed[name][row])
             if learnt and each.system in self._teams:
