@@ -263,10 +263,9 @@ def test_the_cards_of_a_judge_a_retest_and_decoys(opened, full):
     assert "a decoy at step 0" in page.locator("article h3").first.inner_text()
 
 
-@pytest.mark.parametrize("width", [1280, 600, 470, 375, 320])
-def test_nothing_is_cut_off(opened, full, tmp_path, width):
-    plain = warmstart.load(write_logs(tmp_path / LONG, [0, 1])).audit()
-    for found in (full, plain):
+def test_nothing_is_cut_off(opened, full, tmp_path):
+    for found in (full, warmstart.load(write_logs(tmp_path / LONG, [0, 1])).audit()):
         page = opened(found)
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate(CUT_OFF) == []
+        for width in (1280, 600, 470, 375, 320):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate(CUT_OFF) == [], width
