@@ -53,8 +53,8 @@ def audit_data(
         retested, stopped = retester.run(concurrency, with_judge=bool(judge))
     else:
         retested = read_retest(corpus.dataset, notes)
-    found, outlines = examine(corpus, notes, against)
-    found = found.model_copy(update={"retest": retested}).with_reasons(*about_retest(retested))
+    found, outlines = examine(corpus, notes, against, retested)
+    found = found.with_reasons(*about_retest(retested))
     page = report(corpus, found, outlines).encode()
     try:
         write_atomically(path := notes / "report.html", page)
