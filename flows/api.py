@@ -129,19 +129,25 @@ class Data:
         return evaluate(traces, budget_usd=budget_usd, concurrency=concurrency)
 
     def export(
-        self, format: str, to: Path | str, *, drop_flagged: bool = False, notes: Path | str | None = None
+        self,
+        format: str,
+        to: Path | str,
+        *,
+        drop_flagged: bool = False,
+        notes: Path | str | None = None,
+        with_seeds: bool = False,
     ) -> "Export":
         """Write the traces in another format, to a folder or an fsspec URL.
 
         `drop_flagged` leaves out what the audit, its judge or the reviewers reject. `notes` is the folder that
-        `audit` and `review` wrote to.
+        `audit` and `review` wrote to. `with_seeds` adds passing runs to `sft`.
         """
         from .export_data import export_data
 
         corpus = Corpus(self.path, _path(notes) or self.notes)
         # For logs, the notes hold the labels too, and so serve without `drop_flagged`.
         flags_in = _path(notes) if not corpus.logs else (_path(notes) or self.notes) if drop_flagged else None
-        return export_data(corpus, format, to, drop_flagged=drop_flagged, notes=flags_in)
+        return export_data(corpus, format, to, drop_flagged=drop_flagged, notes=flags_in, with_seeds=with_seeds)
 
     def _dataset(self, need: str) -> Dataset:
         other = None

@@ -24,12 +24,16 @@ class Export(Exported):
     """Why each dropped trace was dropped."""
 
 
-def export_data(corpus: Corpus, format: str, to: Path | str, *, drop_flagged: bool, notes: Path | None) -> Export:
+def export_data(
+    corpus: Corpus, format: str, to: Path | str, *, drop_flagged: bool, notes: Path | None, with_seeds: bool = False
+) -> Export:
     if notes and not (drop_flagged and notes.is_dir()):
         raise InputError("--notes goes with --drop-flagged, and names a folder that `audit` or `review` wrote to.")
     check_apart(corpus.root, to)
     dataset, natural = corpus.dataset, set[str]()
-    context = ExportContext(corpus.taxonomy, dataset.manifest.export_as if dataset else {}, dataset, natural)
+    context = ExportContext(
+        corpus.taxonomy, dataset.manifest.export_as if dataset else {}, dataset, natural, with_seeds
+    )
     flags = current_flags(corpus, notes or corpus.root / NOTES) if drop_flagged else []
     flagged = {flag.place for flag in flags}
 

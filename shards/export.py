@@ -34,41 +34,56 @@ class Exported(Record):
     """The number of `injected` and of `natural` traces."""
     without_mode: int = 0
     """The traces that were left out, since they have no mode and the format needs one."""
+    left_out: dict[str, int] = Field(default_factory=dict)
+    """The other traces that the format cannot hold, by reason."""
     unshareable: dict[str, int]
     """The number of traces from each benchmark that forbids resharing."""
     fallbacks: list[FrameworkFallback]
     restricted: list[str] = Field(default_factory=list)
     """For `parquet`: the benchmarks that are gated or forbid resharing, and whose tasks are in store.zip."""
 
+    def unused_fields(self) -> set[str]:
+        """Those that a manifest and `--json` have only where they say something."""
+        return {name for name in ("left_out",) if not getattr(self, name)}
+
 
 def export(traces: Traces, format: str, to: Path | str, context: ExportContext) -> Exported:
     """Write the traces one at a time, and put them at `to` only when all are written."""
     if format not in FORMATS:
         raise InputError(unknown("format", format, FORMATS))
+    if context.with_seeds and format != "sft":
+        raise InputError(f"--with-seeds adds passing runs to `sft`, and {format} has no place for them. Leave it out.")
     writer = import_module(f".formats.{FORMATS[format]}", __package__)
     tally = _Counts(context, needs_mode=getattr(writer, "NEEDS_MODE", False))
+    context = context._replace(on_left_out=tally.leave_out)
     with destination(to) as folder:
         fallbacks = writer.write(filter(tally.admit, traces), folder, context) or []
+        if tally.left_out and not tally.ids:
+            raise InputError(f"No trace can be written as {format}, since {', or since '.join(tally.left_out)}.")
         if tally.without_mode and not tally.ids:
             raise InputError(f"None of the {tally.without_mode} traces has a mode, which {format} needs. {_KEEP_THEM}")
         if not tally.ids:
             raise InputError("There are no traces to export. Generate some first.")
         done = Exported(
             count=len(tally.ids),
-            splits=tally.splits,
-            origins=dict(sorted(tally.origins.items())),
+            splits=+tally.splits,
+            origins=dict(sorted((+tally.origins).items())),
             without_mode=tally.without_mode,
-            unshareable=tally.unshareable,
+            left_out=tally.left_out,
+            unshareable=+tally.unshareable,
             fallbacks=fallbacks,
             restricted=restricted_benchmarks(context.dataset.out) if format == "parquet" and context.dataset else [],
         )
         _give_notice(done, folder)
         # With injected traces alone, the manifest has nothing to say of origins.
-        said = done.model_dump(exclude=None if "natural" in done.origins or done.without_mode else _OF_ORIGINS)
+        unsaid = set() if "natural" in done.origins or done.without_mode else _OF_ORIGINS
+        said = done.model_dump(exclude=unsaid | done.unused_fields())
         manifest = {"format": MANIFEST_FORMAT.version, "export": format, **said, **listing(folder)}
         (folder / MANIFEST).write_text(yaml.safe_dump(manifest, sort_keys=False), encoding="utf-8")
     if done.without_mode:
         log.warning(f"Left out {done.without_mode} trace(s) with no mode, which {format} needs. {_KEEP_THEM}")
+    for reason, count in done.left_out.items():
+        log.warning(f"Left out {count} trace(s), since {reason}.")
     return done
 
 
@@ -94,7 +109,9 @@ class _Counts:
         self.codes = [mode.code for mode in context.taxonomy.modes]
         self.without_mode = 0
         self.origins: Counter[str] = Counter()
-        self.ids: set[str] = set()
+        self.ids: dict[str, str] = {}
+        """Each with its split."""
+        self.left_out: Counter[str] = Counter()
         self.splits: Counter[str] = Counter()
         self.unshareable: Counter[str] = Counter()
 
@@ -114,9 +131,16 @@ class _Counts:
             )
         if not trace.id or trace.id in self.ids:
             raise InputError(f"The trace id {trace.id!r} is empty or appears twice. Give each trace its own.")
-        self.ids.add(trace.id)
+        self.ids[trace.id] = split
         self.splits[split] += 1
         self.origins[self._context.origin(trace)] += 1
         if not trace.shareable:
             self.unshareable[trace.benchmark] += 1
         return True
+
+    def leave_out(self, trace: Trace, reason: str) -> None:
+        """Takes back what `admit` counted."""
+        self.splits[self.ids.pop(trace.id)] -= 1
+        self.origins[self._context.origin(trace)] -= 1
+        self.unshareable[trace.benchmark] -= not trace.shareable
+        self.left_out[reason.rstrip(".")] += 1

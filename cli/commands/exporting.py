@@ -19,6 +19,9 @@ def export(
     notes: Annotated[
         Path | None, typer.Option(help="The folder that `audit` and `review` had as --out. Default: OUT/audit.")
     ] = None,
+    with_seeds: Annotated[
+        bool, typer.Option("--with-seeds", help="For sft: add the passing runs, in which nothing is wrong.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write the traces in another format."""
@@ -27,9 +30,11 @@ def export(
     from ..output.terminal import ProgressLine, print_json, say
 
     with ProgressLine():
-        done = api.Data(out).export(format, to, drop_flagged=drop_flagged, notes=notes)
+        done = api.Data(out).export(format, to, drop_flagged=drop_flagged, notes=notes, with_seeds=with_seeds)
     if as_json:
-        return print_json(done.model_dump(exclude=None if drop_flagged else {"dropped", "flags"}))
+        return print_json(
+            done.model_dump(exclude=done.unused_fields() | (set() if drop_flagged else {"dropped", "flags"}))
+        )
     if drop_flagged:
         print_flags(done.flags, "Dropped")
     return say(f"Wrote {done.count} traces to {to}.")

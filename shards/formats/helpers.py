@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +32,13 @@ class ExportContext(NamedTuple):
     """The ids of the natural traces, for those that have no provenance to say so."""
     with_seeds: bool = False
     """For `sft`: passing runs are written too."""
+    on_left_out: Callable[[Trace, str], None] | None = None
+    """Set by `export`, which keeps the counts."""
+
+    def leave_out(self, trace: Trace, reason: str) -> None:
+        """For a writer that was given a trace, and cannot write it. `reason` ends "Left out 3 trace(s), since ..."."""
+        if self.on_left_out:
+            self.on_left_out(trace, reason)
 
     @property
     def datasets(self) -> list[Dataset]:
