@@ -5,6 +5,8 @@ FORMATS = {
     "whowhen": "whowhen",
     "atif": "atif",
     "sft": "sft",
+    "preference": "training.preference",
+    "steps": "training.step_labels",
     "parquet": "parquet",
 }
 """By the name that `--format` takes: the module that writes it. One that sets `NEEDS_MODE` gets no row without."""
