@@ -3,7 +3,7 @@
 Each function imports what it needs when it runs, so that reading traces loads neither LiteLLM nor Prefect.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, cast
 from ..core.errors import InputError, WarmstartError, log
 from ..sandbox.choose_engine import SandboxKind
 from ..shards.corpus import Corpus, graded_runs, other_data
-from ..shards.dataset import Dataset
+from ..shards.dataset import PACKED_STORE, Dataset
 from ..shards.formats.logs.graded_run import GradedRun
 from ..shards.funnel import Funnel
 from ..shards.schema import Trace
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 
 JudgeProtocol = Literal["all-at-once", "step-by-step", "binary-search", "hybrid"]
+_OF_A_DATASET = ("manifest.json", "store", PACKED_STORE)
 
 
 class Data:
@@ -66,10 +67,15 @@ class Data:
         """Run every trace of a run again from its tape, with no model, and compare it with its row.
 
         The dataset's code runs in Docker unless you `trust` it. `data` holds the attachments, if they have moved.
+        The files of a release that has a version are held to their checksums, in any format.
         """
-        from ..shards.verify import verify
+        from ..shards.releasing.checksums import CHECKSUMS
+        from ..shards.verify import verify, verify_files
 
         _check_limits(concurrency=concurrency)
+        if (self.path / CHECKSUMS).is_file() and not any((self.path / name).exists() for name in _OF_A_DATASET):
+            log.warning(f"{self.path} holds no tapes, so only its checksums are checked.")
+            return verify_files(self.path)
         dataset = self._dataset("`verify` needs each run's tape")
         return verify(dataset, trust=trust, sandbox=sandbox, data=_path(data), concurrency=concurrency)
 
@@ -98,6 +104,10 @@ class Data:
         counts = {"concurrency": concurrency, "max_traces": max_traces, "retest": retest}
         _check_limits(budget_usd, **counts)
         corpus = Corpus(self.path, self.notes or _path(out))
+        if retest and corpus.dataset and corpus.dataset.manifest.parts:
+            raise InputError(
+                f"--retest needs one run's recipe, and {self.path} is a release. Retest the runs it is of."
+            )
         other = against if against is None or isinstance(against, Data) else Data(against)
         if other is None and against_as is not None:
             raise InputError("--against-as names the system of the runs in --against. Give both, or leave it out.")
@@ -136,18 +146,32 @@ class Data:
         drop_flagged: bool = False,
         notes: Path | str | None = None,
         with_seeds: bool = False,
+        merge: "Data | Path | str | Sequence[Data | Path | str]" = (),
+        version: str | None = None,
+        public: bool = False,
+        answers: Path | str | None = None,
     ) -> "Export":
         """Write the traces in another format, to a folder or an fsspec URL.
 
         `drop_flagged` leaves out what the audit, its judge or the reviewers reject. `notes` is the folder that
         `audit` and `review` wrote to. `with_seeds` adds passing runs to `sft`.
-        """
-        from .export_data import export_data
 
-        corpus = Corpus(self.path, _path(notes) or self.notes)
-        # For logs, the notes hold the labels too, and so serve without `drop_flagged`.
-        flags_in = _path(notes) if not corpus.logs else (_path(notes) or self.notes) if drop_flagged else None
-        return export_data(corpus, format, to, drop_flagged=drop_flagged, notes=flags_in, with_seeds=with_seeds)
+        `merge` is other DATA to write with this one. `version` stamps the export, and adds its checksums. `public`
+        writes the split `test` with no labels, and puts those in the folder `answers`, by default `<to>-answers`.
+        """
+        from ..shards.releasing.write_release import ReleaseOptions
+        from .export_data import answers_folder, export_data
+
+        others = [merge] if isinstance(merge, Data | Path | str) else merge
+        if others and notes:
+            raise InputError("--notes is for one DATA. In a merge, each one's notes are read from its own audit/.")
+        given: list[tuple[Corpus, Path | None]] = []
+        for data in (self, *(each if isinstance(each, Data) else Data(each) for each in others)):
+            corpus = Corpus(data.path, named := _path(notes) or data.notes)
+            # For logs, the notes hold the labels too, and so serve without `drop_flagged`.
+            given.append((corpus, _path(notes) if not corpus.logs else named if drop_flagged else None))
+        options = ReleaseOptions(format.casefold(), version, answers_folder(to, answers, public=public), with_seeds)
+        return export_data(given, to, options, drop_flagged=drop_flagged)
 
     def _dataset(self, need: str) -> Dataset:
         other = None

@@ -1,6 +1,7 @@
-"""`export`: the traces of any DATA in another format, with or without those that are flagged."""
+"""`export`: the traces of one DATA or several in another format, with or without those that are flagged."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pydantic import Field
@@ -10,44 +11,87 @@ from ..audit.checks.integrity import Flag
 from ..core.errors import InputError, WarmstartError, log
 from ..shards.corpus import NOTES, Corpus
 from ..shards.export import Exported, export
-from ..shards.export_destination import check_apart
+from ..shards.export_destination import check_apart, local_folder
 from ..shards.formats.entry_origin import origin_in
 from ..shards.formats.helpers import ExportContext
+from ..shards.releasing.merge_inputs import MergeInput
+from ..shards.releasing.withheld_split import withheld_runs
+from ..shards.releasing.write_release import ReleaseOptions, write_release
 from ..shards.schema import Trace
 
 
 class Export(Exported):
     """What an export wrote, and what it left out."""
 
+    answers: str | None = None
+    """The folder with the answers to a public release."""
     dropped: int = 0
     flags: list[Flag] = Field(default_factory=list)
     """Why each dropped trace was dropped."""
 
 
 def export_data(
-    corpus: Corpus, format: str, to: Path | str, *, drop_flagged: bool, notes: Path | None, with_seeds: bool = False
+    given: Sequence[tuple[Corpus, Path | None]], to: Path | str, options: ReleaseOptions, *, drop_flagged: bool
 ) -> Export:
-    if notes and not (drop_flagged and notes.is_dir()):
-        raise InputError("--notes goes with --drop-flagged, and names a folder that `audit` or `review` wrote to.")
-    check_apart(corpus.root, to)
-    dataset, natural = corpus.dataset, set[str]()
-    context = ExportContext(
-        corpus.taxonomy, dataset.manifest.export_as if dataset else {}, dataset, natural, with_seeds
-    )
-    flags = current_flags(corpus, notes or corpus.root / NOTES) if drop_flagged else []
-    flagged = {flag.place for flag in flags}
-
-    def traces() -> Iterator[tuple[str, Trace]]:
-        """A row that cannot be read is among the flagged ones."""
-        for entry in corpus.entries((lambda _: None) if drop_flagged else corpus.refuse):
-            if entry.place not in flagged:
-                if origin_in(entry) == "natural":
-                    natural.add(entry.trace.id)
-                yield entry.split or "train", entry.trace
-
-    if flagged and next(traces(), None) is None:
+    """Each DATA comes with the folder of its notes, if the user named one."""
+    options.check()
+    inputs, flags = list[MergeInput](), list[Flag]()
+    for corpus, notes in given:
+        if notes and not (drop_flagged and notes.is_dir()):
+            raise InputError("--notes goes with --drop-flagged, and names a folder that `audit` or `review` wrote to.")
+        for folder in filter(None, (to, options.answers)):
+            check_apart(corpus.root, folder)
+        flags += (own := current_flags(corpus, notes or corpus.root / NOTES) if drop_flagged else [])
+        inputs.append(MergeInput(corpus, {flag.place for flag in own}))
+    if flags and not any(next(_unflagged(each, set()), None) for each in inputs):
         raise WarmstartError("Every trace is flagged, so nothing was exported. `warmstart audit` shows why.")
-    done = export(traces(), format.casefold(), to, context)
+    manifests = [each.corpus.dataset.manifest for each in inputs if each.corpus.dataset]
+    # A release that is only copied stays as it is. Any other format needs its runs told apart.
+    if len(inputs) > 1 or options.answers or (options.format != "parquet" and any(each.parts for each in manifests)):
+        done = write_release(inputs, to, options)
+        if withheld := sum(count for each in manifests for count in each.withheld.values()):
+            log.warning(f"Left out {withheld} trace(s) that have no label. Their release's answers hold them whole.")
+    else:
+        done = _export_one(inputs[0], to, options)
     for fallback in done.fallbacks:
         log.warning(str(fallback))
-    return Export(**dict(done), dropped=len(flagged), flags=flags)
+    answers = options.answers and str(options.answers)
+    return Export(**dict(done), answers=answers, dropped=sum(len(each.flagged) for each in inputs), flags=flags)
+
+
+def answers_folder(to: Path | str, named: Path | str | None, *, public: bool) -> Path | None:
+    """Never within the release, so that no upload of its folder carries them along."""
+    if not public:
+        if named is not None:
+            raise InputError("--answers goes with --public, and names the folder for the labels of the test split.")
+        return None
+    release = (folder := local_folder(to)) and Path(os.path.realpath(folder))
+    beside = release and release.parent / f"{release.name}-answers"
+    if (answers := beside if named is None else local_folder(named)) is None:
+        raise InputError("The answers to a public release stay on this machine. Name a folder for them with --answers.")
+    real = Path(os.path.realpath(answers))
+    if release and (real.is_relative_to(release) or release.is_relative_to(real)):
+        raise InputError(f"The answers in {answers} must lie apart from the release in {to}. Give --answers another.")
+    return answers
+
+
+def _export_one(given: MergeInput, to: Path | str, options: ReleaseOptions) -> Exported:
+    dataset, natural = given.corpus.dataset, set[str]()
+    export_as, withheld = (dataset.manifest.export_as, dataset.manifest.withheld) if dataset else ({}, {})
+    context = ExportContext(given.corpus.taxonomy, export_as, dataset, natural, options.with_seeds)
+    context = context._replace(version=options.version, withheld=withheld)
+
+    def traces() -> Iterator[tuple[str, Trace]]:
+        yield from _unflagged(given, natural)
+        yield from withheld_runs(dataset) if dataset else ()
+
+    return export(traces(), options.format, to, context)
+
+
+def _unflagged(given: MergeInput, natural: set[str]) -> Iterator[tuple[str, Trace]]:
+    """It adds the ids of the natural ones to `natural`."""
+    for entry in given.entries():
+        if entry.place not in given.flagged:
+            if origin_in(entry) == "natural":
+                natural.add(entry.trace.id)
+            yield entry.split or "train", entry.trace

@@ -14,13 +14,15 @@ from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from ..agents.system import SNAPSHOT, System
 from ..core.errors import InputError, log
 from ..core.files import cache_dir
 from ..core.migrations import StoredFormat, adding
 from ..core.records import Record
+from ..core.settings_files import read_yaml
 from ..core.store import DamagedFile, Store
 from ..core.text import Json
 from ..injector.attempt_record import Attempt
@@ -36,12 +38,21 @@ from .schema import Trace
 
 PACKED_STORE = "store.zip"
 """The store of an exported copy."""
+PARTS = "parts"
+"""In a merged or public release: a numbered folder for each run, with its manifest, cards and store."""
+OWN_IDS = "ids.json"
+"""In each of those: the ids of its rows in the release, each with the id that its store knows."""
+_IDS = TypeAdapter(dict[str, str])
 
 
 class Manifest(Record):
     """The file manifest.json: what was published, and from which recipe."""
 
-    stored_format = StoredFormat(lambda old: old | {"funnel": {"by_origin": {}} | old["funnel"]}, adding(templates={}))
+    stored_format = StoredFormat(
+        lambda old: old | {"funnel": {"by_origin": {}} | old["funnel"]},
+        adding(templates={}),
+        adding(version=None, parts=[], withheld={}),
+    )
 
     recipe: Json
     templates: dict[str, str] = Field(default_factory=dict)
@@ -54,6 +65,20 @@ class Manifest(Record):
     funnel: Funnel
     index: str
     """The blob that lists the published attempts."""
+    version: str | None = None
+    """What `export --version` stamped."""
+    parts: list[str] = Field(default_factory=list)
+    """The names of the runs that a release was made of, in the order of their folders."""
+    withheld: dict[str, int] = Field(default_factory=dict)
+    """By split, the rows that have no label. `traces` does not count them."""
+
+    def to_file(self) -> bytes:
+        """Only a release needs format 4. Any other manifest stays one that earlier versions read."""
+        if self.version or self.parts:
+            return super().to_file()
+        return to_json(
+            {"format": 3, **self.model_dump(mode="json", exclude={"version", "parts", "withheld"})}, indent=2
+        )
 
     @classmethod
     def from_text(cls, text: str, path: Path) -> Self:
@@ -71,7 +96,7 @@ class TraceIndex(Record):
 
 
 class Dataset:
-    """A recipe's `out` folder, or a copy that was exported as `parquet`."""
+    """A recipe's `out` folder, or a copy that was exported as `parquet`, of one run or of several."""
 
     def __init__(self, out: Path | str) -> None:
         self.out = Path(out)
@@ -96,6 +121,8 @@ class Dataset:
         with suppress(OSError, ValueError, KeyError, TypeError):
             return Manifest.from_file(path)
         fault = f"{path} is {'damaged' if path.exists() else 'missing'}."
+        if self._is_part:
+            raise DamagedFile(f"{fault} Download the release again.")
         # A copy's store is that of the folder which it came from, and may describe other rows.
         if not (self.out / PACKED_STORE).exists() and (last := Publication.last(self.store)):
             log.warning(f"{fault} The store's copy is read in its place, and `warmstart generate` writes it anew.")
@@ -123,15 +150,45 @@ class Dataset:
     def index(self) -> TraceIndex:
         return self.store.get_record_blob(self.manifest.index, TraceIndex)
 
+    @cached_property
+    def parts(self) -> list["Dataset"]:
+        """The runs that it is made of, each with its own store, cards and manifest. A plain run is its one part.
+
+        Their rows are in the release's tables, and not in their folders.
+        """
+        manifest = self.find_manifest() if (self.out / PACKED_STORE).exists() else None
+        count = len(manifest.parts) if manifest else 0
+        return [Dataset(self.out / PARTS / str(number + 1)) for number in range(count)] or [self]
+
+    @cached_property
+    def own_ids(self) -> dict[str, str]:
+        """In a part of a release: by the id of each trace, seed and attempt, the id that this store has for it."""
+        try:
+            return _IDS.validate_json((self.out / OWN_IDS).read_bytes()) if self._is_part else {}
+        except (OSError, ValidationError):
+            raise DamagedFile(f"{self.out / OWN_IDS} is missing or damaged. Download the release again.") from None
+
+    def part_of(self, row_id: str) -> "Dataset":
+        """The run that made a trace, a seed or an attempt."""
+        damage = None
+        for part in self.parts:
+            try:
+                if part is self or row_id in part.own_ids:
+                    return part
+            except DamagedFile as error:
+                damage = error
+        raise damage or InputError(f"No run in {self.out / PARTS} has a row with the id {row_id}. Download it again.")
+
     def attempt(self, trace_id: str) -> Attempt:
-        return self.store.get_record_blob(self.index.attempts[trace_id][1], Attempt)
+        """As its run stored it. In a release, its `id` and its seed's are those that `own_ids` gives."""
+        return self.part_of(trace_id).store.get_record_blob(self.index.attempts[trace_id][1], Attempt)
 
     def shards(self) -> list[Path]:
-        """The files that should hold the traces, whether or not they are there. A user's own are not among them."""
+        """The files that should hold the traces, even if they are lost. Not a user's own, nor a withheld split's."""
         manifest = self.manifest
         folder = self.out / (f"{STAGE}/data" if self._pending and not (self.out / "data").exists() else "data")
         splits = {*manifest.traces, *manifest.recipe.get("splits", ())}
-        found = (path for path in self._found_shards() if not splits or split_in(path) in splits)
+        found = (path for path in self._found_shards() if not splits or split_in(path) in splits - {*manifest.withheld})
         return sorted({*found, *(folder / name for name in shard_names(manifest.traces))})
 
     def plain_rows(self, on_damage: Callable[[Path, DamagedFile], None] | None = None) -> Iterator[tuple[str, Json]]:
@@ -152,7 +209,8 @@ class Dataset:
         found = list(islice(dropwhile(lambda row: not row["id"].startswith(start), rows), 5))
         if not found:
             which = f"no trace whose id starts with {start!r}" if start else "no traces"
-            why = " ".join(damage) or "`warmstart status` shows what became of the attempts."
+            apart = self.manifest.withheld and "Its test split has no labels, and is shown from its answers' folder."
+            why = " ".join(damage) or apart or "`warmstart status` shows what became of the attempts."
             raise InputError(f"{self.out} holds {which}. {why}")
         for message in damage:
             log.warning(message)
@@ -160,6 +218,8 @@ class Dataset:
 
     def funnel(self) -> Funnel:
         """As the store has it now, which may be ahead of the shards."""
+        if self.parts != [self]:
+            return self.manifest.funnel
         try:
             plan = RunPlan.load(self.store)
             results, ledger = JobResults(self.store, plan.keys), Ledger(self.store.root)
@@ -192,9 +252,20 @@ class Dataset:
         cards = self.out.glob(f"cards/benchmarks/{name}-{'[0-9a-f]' * 8}/card.yaml")
         return sorted(cards, key=lambda card: card.stat().st_mtime)
 
+    def benchmark_terms(self, name: str) -> Json:
+        """The keys of its saved card. Unknown terms allow nothing."""
+        with suppress(InputError, IndexError):
+            return {"shareable": True} | read_yaml(self.saved_benchmark_cards(name)[-1])
+        return {"shareable": False}
+
     def system(self, seed: Seed) -> System:
         """The copy that was stored when the seed was made."""
         return System.load(self.system_folder(seed.system, seed.system_key) / SNAPSHOT)
+
+    @property
+    def _is_part(self) -> bool:
+        """A run of the user's may lie in a folder of that name too."""
+        return self.out.parent.name == PARTS and (self.out.parent.parent / PACKED_STORE).exists()
 
     @cached_property
     def _pending(self) -> Publication | None:

@@ -1,8 +1,11 @@
 """Traces in other people's formats, or a copy of the dataset itself."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 from pydantic import Field, TypeAdapter, ValidationError
@@ -11,11 +14,13 @@ from ..core.errors import InputError, log, unknown
 from ..core.records import Record
 from ..core.settings_files import Name
 from ..core.text import render
+from .dataset import PARTS
 from .export_destination import MANIFEST, MANIFEST_FORMAT, destination, listing
 from .formats import FORMATS
 from .formats.helpers import ExportContext, Traces
 from .formats.restricted_tasks import restricted_benchmarks
 from .formats.whowhen_pro.release import FrameworkFallback
+from .releasing.checksums import CHECKSUMS, write_checksums
 from .schema import Trace
 
 _NOTICE = Path(__file__).parent / "templates" / "export_notice.jinja"
@@ -41,23 +46,55 @@ class Exported(Record):
     fallbacks: list[FrameworkFallback]
     restricted: list[str] = Field(default_factory=list)
     """For `parquet`: the benchmarks that are gated or forbid resharing, and whose tasks are in store.zip."""
+    version: str | None = None
+    inputs: dict[str, dict[str, int]] = Field(default_factory=dict)
+    """For a merge: the number of traces from each input, by split."""
+    repeats: int = 0
+    """The traces that were in more than one input, and were written once."""
+    withheld: dict[str, int] = Field(default_factory=dict)
+    """By split, the traces that were written with no label. They are in `count`, and not in `origins`."""
 
     def unused_fields(self) -> set[str]:
         """Those that a manifest and `--json` have only where they say something."""
-        return {name for name in ("left_out",) if not getattr(self, name)}
+        rare = "left_out", "version", "inputs", "repeats", "withheld", "answers"
+        return {name for name, value in self if name in rare and not value}
 
 
-def export(traces: Traces, format: str, to: Path | str, context: ExportContext) -> Exported:
-    """Write the traces one at a time, and put them at `to` only when all are written."""
+class MergeHooks(NamedTuple):
+    """What a merge adds to an export."""
+
+    input_of: Mapping[str, str]
+    """By trace id."""
+    repeats: int
+    write: Callable[[Traces, Path, ExportContext], None] | None
+    """In the place of the format's own."""
+    finish: Callable[[Path, Exported], None]
+    """Adds the last files, before any is in place."""
+
+
+def check_options(format: str, version: str | None, *, with_seeds: bool) -> None:
     if format not in FORMATS:
         raise InputError(unknown("format", format, FORMATS))
-    if context.with_seeds and format != "sft":
+    if with_seeds and format != "sft":
         raise InputError(f"--with-seeds adds passing runs to `sft`, and {format} has no place for them. Leave it out.")
+    if version is not None and not (
+        isinstance(version, str) and re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}", version)
+    ):
+        raise InputError(
+            f"--version is {version!r}. Give text such as 1.0.0, of letters, digits, '.', '_', '+' and '-'."
+        )
+
+
+def export(
+    traces: Traces, format: str, to: Path | str, context: ExportContext, merge: MergeHooks | None = None
+) -> Exported:
+    """Write the traces one at a time, and put them at `to` only when all are written."""
+    check_options(format, context.version, with_seeds=context.with_seeds)
     writer = import_module(f".formats.{FORMATS[format]}", __package__)
     tally = _Counts(context, needs_mode=getattr(writer, "NEEDS_MODE", False))
     context = context._replace(on_left_out=tally.leave_out)
     with destination(to) as folder:
-        fallbacks = writer.write(filter(tally.admit, traces), folder, context) or []
+        fallbacks = ((merge and merge.write) or writer.write)(filter(tally.admit, traces), folder, context) or []
         if tally.left_out and not tally.ids:
             raise InputError(f"No trace can be written as {format}, since {', or since '.join(tally.left_out)}.")
         if tally.without_mode and not tally.ids:
@@ -72,14 +109,26 @@ def export(traces: Traces, format: str, to: Path | str, context: ExportContext) 
             left_out=tally.left_out,
             unshareable=+tally.unshareable,
             fallbacks=fallbacks,
-            restricted=restricted_benchmarks(context.dataset.out) if format == "parquet" and context.dataset else [],
+            restricted=restricted_benchmarks(context.dataset.out if context.dataset else folder)
+            if format == "parquet"
+            else [],
+            version=context.version,
+            inputs=tally.by_input(merge.input_of) if merge else {},
+            repeats=merge.repeats if merge else 0,
+            withheld={split: count for split, count in tally.splits.items() if split in context.withheld},
         )
         _give_notice(done, folder)
+        if merge:
+            merge.finish(folder, done)
+        if done.version:
+            (folder / CHECKSUMS).touch()  # The manifest lists its name, and it lists the manifest.
         # With injected traces alone, the manifest has nothing to say of origins.
         unsaid = set() if "natural" in done.origins or done.without_mode else _OF_ORIGINS
         said = done.model_dump(exclude=unsaid | done.unused_fields())
         manifest = {"format": MANIFEST_FORMAT.version, "export": format, **said, **listing(folder)}
         (folder / MANIFEST).write_text(yaml.safe_dump(manifest, sort_keys=False), encoding="utf-8")
+        if done.version:
+            write_checksums(folder)
     if done.without_mode:
         log.warning(f"Left out {done.without_mode} trace(s) with no mode, which {format} needs. {_KEEP_THEM}")
     for reason, count in done.left_out.items():
@@ -97,7 +146,13 @@ def _give_notice(done: Exported, folder: Path) -> None:
             "reshared. Do not publish this copy as it is. NOTICE.md says what to remove."
         )
     if done.unshareable or done.restricted:
-        notice = render(_NOTICE, unshareable=done.unshareable, restricted=done.restricted, total=done.count)
+        notice = render(
+            _NOTICE,
+            unshareable=done.unshareable,
+            restricted=done.restricted,
+            parts=(folder / PARTS).exists(),
+            total=done.count,
+        )
         (folder / "NOTICE.md").write_text(notice + "\n", encoding="utf-8")
 
 
@@ -133,10 +188,17 @@ class _Counts:
             raise InputError(f"The trace id {trace.id!r} is empty or appears twice. Give each trace its own.")
         self.ids[trace.id] = split
         self.splits[split] += 1
-        self.origins[self._context.origin(trace)] += 1
+        self.origins[self._context.origin(trace)] += split not in self._context.withheld
         if not trace.shareable:
             self.unshareable[trace.benchmark] += 1
         return True
+
+    def by_input(self, input_of: Mapping[str, str]) -> dict[str, dict[str, int]]:
+        counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for trace_id, name in input_of.items():
+            if split := self.ids.get(trace_id):
+                counts[name][split] += 1
+        return {name: dict(sorted(own.items())) for name, own in counts.items()}
 
     def leave_out(self, trace: Trace, reason: str) -> None:
         """Takes back what `admit` counted."""

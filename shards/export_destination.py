@@ -17,6 +17,7 @@ from ..core.interrupts import interrupt_deferred
 from ..core.migrations import StoredFormat
 from ..core.records import digest
 from ..core.text import Json
+from .releasing.checksums import CHECKSUMS
 
 MANIFEST = "warmstart-export.yaml"
 """Not JSON, since readers of three of the formats take every JSON file for a trace."""
@@ -26,7 +27,7 @@ _SCRATCH = ".warmstart-partial"
 _KEPT = ".gitattributes"
 _NOBODYS = (MANIFEST, _SCRATCH, ".DS_Store", _KEPT)
 _UPLOADING = "uploading"
-_RUN_FOLDERS = ("data", "seeds", "attempts", "cards", "store", "audit", "profiles")
+_RUN_FOLDERS = ("data", "seeds", "attempts", "cards", "store", "audit", "profiles", "parts")
 
 
 def local_folder(to: Path | str) -> Path | None:
@@ -248,7 +249,8 @@ def _check_replaceable(to: Path | str, names: list[str], manifest: bytes | None)
 
 
 def _contents(folder: Path) -> str:
-    return digest([hash_of(folder / name) for name in _names_in(folder)])
+    """Without the checksums, which cover the manifest and so are written after it."""
+    return digest([hash_of(folder / name) for name in _names_in(folder) if name != CHECKSUMS])
 
 
 def _names_in(folder: Path) -> list[str]:

@@ -66,12 +66,12 @@ def is_shard(path: Path) -> bool:
         return False
 
 
-def read_plain(path: Path) -> Iterator[Json]:
-    """A shard's traces in today's format, unchecked."""
+def read_plain(path: Path, shape: type[Record] = Trace) -> Iterator[Json]:
+    """A shard's rows in today's format, unchecked."""
     with _opened(path) as file:
-        found = Trace.stored_format.check(_version_of(file), path)
+        found = shape.stored_format.check(_version_of(file), path)
         for batch in file.iter_batches(GROUP_ROWS):
-            yield from (Trace.stored_format.upgrade(row, found, path) for row in batch.to_pylist())
+            yield from (shape.stored_format.upgrade(row, found, path) for row in batch.to_pylist())
 
 
 def images_in(path: Path) -> Iterator[bytes]:

@@ -8,6 +8,8 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
+from pydantic import Field
+
 from ..agents.episode import Episode
 from ..agents.problem import Attachment
 from ..agents.replay import replay
@@ -31,6 +33,8 @@ from ..seeds.task import Task
 from .dataset import Dataset
 from .parquet_files import split_in, to_plain
 from .publishing.saved_cards import changed_cards
+from .releasing.checksums import CHECKSUMS, check_files
+from .releasing.withheld_split import TEST, withheld_runs
 from .rows import trace_row
 
 
@@ -52,11 +56,15 @@ class Verification(Record):
     failed: list[RowCheck]
     graded_by_model: int
     """Rows that were replayed, and whose stored verdicts stand."""
+    files: int = Field(default=0, exclude_if=lambda count: not count)
+    """Those that match their checksums. Any other is in `failed`, under its name."""
+    withheld: int = Field(default=0, exclude_if=lambda count: not count)
+    """The rows that have no label and no tape, and are as they were written. They are not among `rows`."""
 
     @property
     def ok(self) -> bool:
-        """Whether there are rows, and all of them verified."""
-        return self.verified == self.rows > 0
+        """Whether there was something to check, and all of it held."""
+        return not self.failed and self.rows + self.files + self.withheld > 0
 
 
 class _Mismatch(Exception):
@@ -70,15 +78,46 @@ class _NoAttachment(InputError):
 def verify(
     dataset: Dataset, *, trust: bool, sandbox: SandboxKind | None, data: Path | None, concurrency: int
 ) -> Verification:
-    verifier, checked = Verifier(dataset, sandbox_for(dataset, sandbox, trust=trust), trust=trust, data=data), []
-    for each in verifier.check_all(concurrency):
+    is_stamped = dataset.manifest.version or (dataset.out / CHECKSUMS).exists()
+    files = verify_files(dataset.out) if is_stamped else None
+    sandboxes = {part: sandbox_for(part, sandbox, trust=trust) for part in dataset.parts}
+    checked = []
+    for each in Verifier(dataset, sandboxes, trust=trust, data=data).check_all(concurrency):
         checked.append(each)
         progress_log.debug(f"Ran {len(checked)} of {len(dataset.index.attempts)} traces")
-    for path in (*dataset.store.damaged_files(), *Ledger(dataset.store.root).damaged_files()):
+    stores = [part.store for part in dataset.parts]
+    for path in (path for store in stores for path in (*store.damaged_files(), *Ledger(store.root).damaged_files())):
         if not any(str(path) in (each.problem or "") for each in checked):
             log.warning(f"{path} is missing or damaged. No trace needs it, and `warmstart generate` mends it.")
     failed, by_model = [each for each in checked if each.problem], sum(not each.regraded for each in checked)
-    return Verification(rows=len(checked), verified=len(checked) - len(failed), failed=failed, graded_by_model=by_model)
+    withheld, edited = _check_withheld(dataset)
+    return Verification(
+        rows=len(checked),
+        verified=len(checked) - len(failed),
+        failed=[*failed, *edited, *(files.failed if files else ())],
+        graded_by_model=by_model,
+        files=files.files if files else 0,
+        withheld=withheld,
+    )
+
+
+def verify_files(folder: Path) -> Verification:
+    """Only the checksums, which is all that can be checked of a release in another format."""
+    found = check_files(folder)
+    failed = [RowCheck(id=name, problem=fault) for name, fault in found.items() if fault]
+    return Verification(rows=0, verified=0, failed=failed, graded_by_model=0, files=len(found) - len(failed))
+
+
+def _check_withheld(dataset: Dataset) -> tuple[int, list[RowCheck]]:
+    """The id of such a row is its hash."""
+    promised = sum(dataset.manifest.withheld.values())
+    try:
+        ids = [run.id for _, run in withheld_runs(dataset)]
+    except DamagedFile as error:
+        return 0, [RowCheck(id=TEST, problem=str(error))]
+    if len(ids) == len({*ids}) == promised:
+        return promised, []
+    return 0, [RowCheck(id=TEST, problem=f"the split had {promised} rows, and now some are missing or repeated.")]
 
 
 def sandbox_for(dataset: Dataset, kind: SandboxKind | None, *, trust: bool) -> Sandbox:
@@ -99,12 +138,16 @@ def sandbox_for(dataset: Dataset, kind: SandboxKind | None, *, trust: bool) -> S
 class Verifier:
     """Replays a dataset's traces, and compares each with its row."""
 
-    def __init__(self, dataset: Dataset, sandbox: Sandbox, *, trust: bool, data: Path | None = None) -> None:
-        """Unless the dataset is trusted, its own grader runs in the sandbox too. `data` holds the attachments."""
-        self._dataset, self._sandbox, self._trust, self._data = dataset, sandbox, trust, data
-        # What is verified is the dataset as it lies, so a file's spare does not stand in for it.
-        self._store = Store(dataset.store.root, use_spares=False)
-        self._find = cache(self._find_attachment)
+    def __init__(
+        self, dataset: Dataset, sandbox: Sandbox | dict[Dataset, Sandbox], *, trust: bool, data: Path | None = None
+    ) -> None:
+        """Unless the dataset is trusted, its own grader runs in the sandbox too. `data` holds the attachments.
+
+        Each part of a release may have a sandbox of its own.
+        """
+        sandboxes = sandbox if isinstance(sandbox, dict) else dict.fromkeys(dataset.parts, sandbox)
+        self._dataset = dataset
+        self._runs = {part: _RunVerifier(part, own, trust=trust, data=data) for part, own in sandboxes.items()}
 
     def check_all(self, concurrency: int) -> Iterator[RowCheck]:
         seen: Counter[str] = Counter()
@@ -129,14 +172,26 @@ class Verifier:
         if split != (own := self._dataset.index.attempts[trace_id][0]):
             return RowCheck(id=trace_id, problem=f"the row is in the split {split}, and belongs in {own}.")
         try:
-            attempt = self._store.get_record_blob(self._dataset.index.attempts[trace_id][1], Attempt)
-            return RowCheck(id=trace_id, problem=None, regraded=self._rerun(attempt, row))
+            run, blob = self._runs[self._dataset.part_of(trace_id)], self._dataset.index.attempts[trace_id][1]
+            return RowCheck(id=trace_id, problem=None, regraded=run.rerun(blob, row))
         except _NoAttachment:
             raise
         except (_Mismatch, Drift, InputError, Unavailable) as error:
             return RowCheck(id=trace_id, problem=str(error))
 
-    def _rerun(self, attempt: Attempt, row: Json) -> bool:
+
+class _RunVerifier:
+    """Replays the traces of one run, from its own store and cards."""
+
+    def __init__(self, dataset: Dataset, sandbox: Sandbox, *, trust: bool, data: Path | None) -> None:
+        self._dataset, self._sandbox, self._trust, self._data = dataset, sandbox, trust, data
+        # What is verified is the dataset as it lies, so a file's spare does not stand in for it.
+        self._store = Store(dataset.store.root, use_spares=False)
+        self._find = cache(self._find_attachment)
+
+    def rerun(self, blob: str, row: Json) -> bool:
+        """`blob` is its attempt's. Returns whether it was graded again."""
+        attempt, row = self._store.get_record_blob(blob, Attempt), self._with_own_ids(row)
         dataset, seed = self._dataset, attempt.seed
         system, task = dataset.system(seed), self._task(seed)
         grader = Grader.load(folder := dataset.benchmark_folder(seed.benchmark, seed.grader_key))
@@ -162,6 +217,12 @@ class Verifier:
         if again.termination != "crash" and (again.answer is not None or again.files or again.report):
             regraded &= self._regrade(grader, task, again, "fail", "its answer")
         return regraded
+
+    def _with_own_ids(self, row: Json) -> Json:
+        """A release gives a row another id where two runs have the same."""
+        own, made = self._dataset.own_ids, row.get("provenance")
+        seed_id = made and {"seed_id": own.get(made.get("seed_id"), made.get("seed_id"))}
+        return row | {"id": own.get(row["id"], row["id"]), "provenance": made and made | seed_id}
 
     def _changed(self, what: str, folder: Path) -> str:
         files = [str(path) for path in changed_cards(self._dataset.out, self._dataset.store) if folder in path.parents]

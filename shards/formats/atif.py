@@ -15,7 +15,10 @@ _FIRST_STEP_ID = 2
 
 def write(traces: Traces, to: Path, context: ExportContext) -> None:
     for number, (split, trace) in enumerate(traces, start=1):
-        save_json(to / split / f"{number}.json", _trajectory(split, trace, to / split))
+        trajectory = _trajectory(split, trace, to / split)
+        if split in context.withheld:
+            del trajectory["extra"]["label"]
+        save_json(to / split / f"{number}.json", trajectory)
 
 
 def _trajectory(split: str, trace: Trace, folder: Path) -> Json:

@@ -34,6 +34,13 @@ class ExportContext(NamedTuple):
     """For `sft`: passing runs are written too."""
     on_left_out: Callable[[Trace, str], None] | None = None
     """Set by `export`, which keeps the counts."""
+    parts: Mapping[str, Dataset] = {}
+    """In a merge, in the place of `dataset`: by trace id, the run of ours that it is from."""
+    merges_origins: bool = False
+    """It is a merge with natural traces in it."""
+    version: str | None = None
+    withheld: Container[str] = ()
+    """The splits that are written with no label. Their traces all come with the same one, which means nothing."""
 
     def leave_out(self, trace: Trace, reason: str) -> None:
         """For a writer that was given a trace, and cannot write it. `reason` ends "Left out 3 trace(s), since ..."."""
@@ -43,11 +50,11 @@ class ExportContext(NamedTuple):
     @property
     def datasets(self) -> list[Dataset]:
         """Every run of ours that the traces are from."""
-        return [self.dataset] if self.dataset else []
+        return [self.dataset] if self.dataset else list(dict.fromkeys(self.parts.values()))
 
     def dataset_of(self, trace: Trace) -> Dataset | None:
         """The run whose store holds this trace's episodes, under `trace.id`. None if it is from no run of ours."""
-        return self.dataset
+        return self.parts.get(trace.id, self.dataset)
 
     def origin(self, trace: Trace) -> Origin:
         if trace.provenance:
@@ -56,7 +63,7 @@ class ExportContext(NamedTuple):
 
     def listed_origin(self, trace: Trace, key: str = "origin") -> Json:
         """A row without it is injected. In a run with `natural` every row has it, so that they have the same keys."""
-        is_mixed = self.dataset and self.dataset.manifest.recipe.get("natural")
+        is_mixed = self.dataset.manifest.recipe.get("natural") if self.dataset else self.merges_origins
         origin = self.origin(trace)
         return {key: origin} if is_mixed or origin == "natural" else {}
 

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from ...core.errors import InputError
 from ...core.settings_files import read_yaml
+from ..dataset import PARTS
 
 
 def restricted_benchmarks(out: Path) -> list[str]:
@@ -15,7 +16,8 @@ def restricted_benchmarks(out: Path) -> list[str]:
 
     Both the saved cards and the rows are asked, so that no one missing file hides a benchmark.
     """
-    names = {folder.name[:-9] for folder in out.glob(f"cards/benchmarks/*-{'[0-9a-f]' * 8}") if _restricts(folder)}
+    cards = (each for run in ("", f"{PARTS}/*/") for each in out.glob(f"{run}cards/benchmarks/*-{'[0-9a-f]' * 8}"))
+    names = {folder.name[:-9] for folder in cards if _restricts(folder)}
     for path in (path for part in ("data", "seeds") for path in out.glob(f"{part}/*.parquet")):
         with suppress(pa.ArrowException, OSError, KeyError), pq.ParquetFile(path) as file:
             rows = file.read(["benchmark", "shareable"]).to_pylist()

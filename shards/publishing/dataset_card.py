@@ -14,9 +14,11 @@ from ...seeds.benchmark import BenchmarkCard
 from ...taxonomy.modes import Taxonomy
 from ..dataset import Manifest
 from ..parquet_files import SHARD_GLOB, split_in
+from ..releasing.checksums import CHECKSUMS
 
 CONFIGS = {"default": "data", "seeds": "seeds", "attempts": "attempts"}
 _BODY = Path(__file__).parents[1] / "templates" / "dataset_card.jinja"
+_CHECK_IT = f"`sha256sum -c {CHECKSUMS}` checks its files, and so does `warmstart verify`."
 
 
 def header(folder: Path) -> str:
@@ -67,14 +69,32 @@ def body(manifest: Manifest, taxonomy: Taxonomy, benchmarks: Iterable[BenchmarkC
         natural="natural" in origins,
         injected="natural" not in origins or "injected" in origins or earlier > 0,
         outcomes=OUTCOMES,
-        recipe=yaml.safe_dump(_for_readers(manifest.recipe), sort_keys=False).strip(),
-        models=_for_readers(manifest.recipe["models"]),
+        recipe=yaml.safe_dump(for_readers(manifest.recipe), sort_keys=False).strip(),
+        models=for_readers(manifest.recipe["models"]),
         evidence=manifest.recipe["evidence"],
         benchmarks=benchmarks,
         mode_names={mode.code: mode.name for mode in taxonomy.modes},
-        cell=lambda text: " ".join(str(text).split()).replace("|", "\\|").replace("<", "&lt;"),
+        sources=for_readers(manifest.recipe["sources"]),
+        built_in=built_in_systems(),
+        cell=cell,
     )
     return f"\n{text}\n"
+
+
+def built_in_systems() -> str:
+    return render(_BODY.with_name("built_in_systems.jinja"))
+
+
+def cell(text: object) -> str:
+    """As a table can hold it."""
+    return " ".join(str(text).split()).replace("|", "\\|").replace("<", "&lt;")
+
+
+def stamped(text: str, version: str | None) -> str:
+    """A card's text with this version under its title, or with none. One that it had described other files."""
+    text = re.sub(rf"\n\*\*Version \S+\.\*\* {re.escape(_CHECK_IT)}\n", "", text)
+    at = title.end() if (title := re.match(r"\s*# .*\n", text)) else 0
+    return f"{text[:at]}\n**Version {version}.** {_CHECK_IT}\n{text[at:]}" if version else text
 
 
 def split_card(text: str) -> tuple[str | None, str]:
@@ -87,12 +107,12 @@ def body_of(card: Path) -> str:
     return split_card(card.read_text(encoding="utf-8-sig", errors="replace"))[1]
 
 
-def _for_readers(value: object) -> object:
+def for_readers(value: object) -> object:
     """Without unset keys, or the folder of a local model."""
     if isinstance(value, dict):
-        return {key: _for_readers(item) for key, item in value.items() if item is not None or key == "checker"}
+        return {key: for_readers(item) for key, item in value.items() if item is not None or key == "checker"}
     if isinstance(value, list):
-        return [_for_readers(item) for item in value]
+        return [for_readers(item) for item in value]
     if isinstance(value, str) and value.startswith("local//"):
         return f"local/{Path(value).name}"
     return value

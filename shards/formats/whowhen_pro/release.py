@@ -39,12 +39,14 @@ class FrameworkFallback(Record):
 
 def write(traces: Traces, to: Path, context: ExportContext) -> list[FrameworkFallback]:
     """A system that `export_as` omits keeps its name if that is a framework's, as in a release that was read in."""
-    chosen = FRAMEWORKS | {system: _framework_for(system, name) for system, name in context.export_as.items()}
+    # In a merge, two runs may each have a system of one name.
+    asked = {run: run.manifest.export_as for run in context.datasets} | {context.dataset: context.export_as}
+    chosen = {run: FRAMEWORKS | {s: _framework_for(s, name) for s, name in own.items()} for run, own in asked.items()}
     modes = {mode.code: {"name": mode.name, "description": mode.definition} for mode in context.taxonomy.modes}
     save(to / "taxonomy.yaml", yaml.safe_dump(modes, sort_keys=False).encode())
     misfits: Counter[tuple[str, str, str]] = Counter()
     for split, trace in traces:
-        framework = chosen.get(trace.system, DEFAULT)
+        framework = chosen[context.dataset_of(trace)].get(trace.system, DEFAULT)
         try:
             trajectory = _checked(trace, framework)
         except DoesNotFit as misfit:

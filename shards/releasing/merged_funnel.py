@@ -1,0 +1,108 @@
+"""The funnel of a release, and of each run in it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from ...injector.attempt_record import Attempt
+from ...injector.outcomes import KEPT, OUTCOMES
+from ..funnel import Funnel, FunnelSlice
+from ..schema import AttemptRow
+
+_SLICES = {"by_source": "source", "by_origin": "origin", "by_mode": "mode", "by_position": "position"}
+
+
+def funnel_of_rows(seeds: int, rows: Sequence[AttemptRow], published: Sequence[Attempt]) -> Funnel:
+    """For some splits of a run. Its own funnel would tell what the others hold, by subtraction."""
+
+    def sliced(column: str) -> dict[str, FunnelSlice]:
+        return _slices((_value(row, column), _slice_of(row)) for row in rows)
+
+    whole = _added([*map(_slice_of, rows)])
+    funnel = Funnel(
+        **dict.fromkeys(("target", "traces", "terminal", "tasks"), 0),
+        seeds={"admitted": seeds},
+        attempts=len(rows),
+        outcomes=whole.outcomes,
+        **_sums(rows, "calls", "input_tokens", "output_tokens", "dollars"),
+        dollars_per_trace=None,
+        **{name: sliced(column) for name, column in _SLICES.items()},
+        given_up=[],
+        warnings=[],
+    )
+    return with_traces(funnel, published).model_copy(update={"target": len(published)})
+
+
+def summed_funnel(funnels: Mapping[str, Funnel], published: Sequence[Attempt]) -> Funnel:
+    """`funnels` are by the name of their run."""
+    parts = list(funnels.values())
+    totals = "target", "attempts", "calls", "input_tokens", "output_tokens", "dollars", "assumed_dollars"
+    funnel = Funnel(
+        **dict.fromkeys(("traces", "terminal", "tasks"), 0),
+        **_sums(parts, *totals),
+        seeds=dict(sum((Counter(each.seeds) for each in parts), Counter[str]()).most_common()),
+        outcomes=_outcomes(each.outcomes for each in parts),
+        dollars_per_trace=None,
+        **{name: _slices(pair for each in parts for pair in getattr(each, name).items()) for name in _SLICES},
+        given_up=[cell for each in parts for cell in each.given_up],
+        warnings=[f"{name}: {warning}" for name, each in funnels.items() for warning in each.warnings],
+    )
+    return with_traces(funnel, published)
+
+
+def with_traces(funnel: Funnel, published: Sequence[Attempt]) -> Funnel:
+    """With these for its traces, since an export may leave some out."""
+
+    def recounted(name: str, key: Callable[[Attempt], object]) -> dict[str, FunnelSlice]:
+        counts = Counter(str(key(made)) for made in published)
+        return {value: _with_count(own, counts[value]) for value, own in getattr(funnel, name).items()}
+
+    slices = {name: recounted(name, lambda made, by=by: _value(made, by)) for name, by in _SLICES.items()}
+    tasks, terminal = len({made.seed.task for made in published}), sum(made.terminal for made in published)
+    return _with_count(funnel, len(published)).model_copy(update={"tasks": tasks, "terminal": terminal, **slices})
+
+
+def _value(made: Attempt | AttemptRow, column: str) -> object:
+    """What was stored before a source had a name of its own is named by its pair."""
+    if column != "source":
+        return getattr(made, column)
+    if isinstance(made, AttemptRow):
+        return dict(made).get("source") or f"{made.benchmark}/{made.system}"
+    job = made.search.job if made.search else made.job
+    return job.seed.source if job else f"{made.seed.benchmark}/{made.seed.system}"
+
+
+def _with_count(counted: Any, traces: int) -> Any:
+    each = counted.dollars / traces if counted.dollars is not None and traces else None
+    return counted.model_copy(update={"traces": traces, "dollars_per_trace": each})
+
+
+def _slice_of(row: AttemptRow) -> FunnelSlice:
+    kept, outcomes = int(row.outcome == KEPT), {row.outcome: 1}
+    return FunnelSlice(attempts=1, kept=kept, traces=0, outcomes=outcomes, dollars=row.dollars, dollars_per_trace=None)
+
+
+def _slices(pairs: Iterable[tuple[object, FunnelSlice]]) -> dict[str, FunnelSlice]:
+    groups: defaultdict[str, list[FunnelSlice]] = defaultdict(list)
+    for value, own in pairs:
+        if value is not None:
+            groups[str(value)].append(own)
+    return {value: _added(groups[value]) for value in sorted(groups)}
+
+
+def _added(slices: Sequence[FunnelSlice]) -> FunnelSlice:
+    outcomes = _outcomes(each.outcomes for each in slices)
+    return FunnelSlice(
+        **_sums(slices, "attempts", "kept", "traces", "dollars"), outcomes=outcomes, dollars_per_trace=None
+    )
+
+
+def _outcomes(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    total = sum(map(Counter, counts), Counter[str]())
+    return {name: total[name] for name in OUTCOMES if total[name]}
+
+
+def _sums(records: Sequence[object], *names: str) -> dict[str, Any]:
+    """A sum with an unknown price in it is unknown."""
+    columns = {name: [getattr(each, name) for each in records] for name in names}
+    return {name: None if None in values else sum(values) for name, values in columns.items()}
