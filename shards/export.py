@@ -20,6 +20,7 @@ from .formats import FORMATS
 from .formats.helpers import ExportContext, Traces
 from .formats.restricted_tasks import restricted_benchmarks
 from .formats.whowhen_pro.release import FrameworkFallback
+from .publishing import dataset_card
 from .releasing.checksums import CHECKSUMS, write_checksums
 from .schema import Trace
 
@@ -121,6 +122,8 @@ def export(
         if merge:
             merge.finish(folder, done)
         if done.version:
+            if (card := folder / "README.md").exists():
+                dataset_card.stamp(card, done.version)
             (folder / CHECKSUMS).touch()  # The manifest lists its name, and it lists the manifest.
         # With injected traces alone, the manifest has nothing to say of origins.
         unsaid = set() if "natural" in done.origins or done.without_mode else _OF_ORIGINS

@@ -14,7 +14,7 @@ from ...core.text import Json, clean
 from ...models import image_parts
 from ...taxonomy.modes import Taxonomy
 from ..dataset import Dataset
-from ..schema import BadLabel, Origin, Trace
+from ..schema import BadLabel, Origin, SeedRow, Trace
 
 Traces = Iterable[tuple[str, Trace]]
 """Each with its split. They come one at a time, and can be gone through only once."""
@@ -36,6 +36,8 @@ class ExportContext(NamedTuple):
     """Set by `export`, which keeps the counts."""
     parts: Mapping[str, Dataset] = {}
     """In a merge, in the place of `dataset`: by trace id, the run of ours that it is from."""
+    seeds: Callable[[], Iterable[tuple[str, SeedRow]]] | None = None
+    """In a merge, in the place of each dataset's seeds/: the rows of them all, under their new ids."""
     merges_origins: bool = False
     """It is a merge with natural traces in it."""
     version: str | None = None

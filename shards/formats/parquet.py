@@ -31,7 +31,7 @@ def write(traces: Traces, to: Path, context: ExportContext) -> None:
     counts = Counter(split for split, _ in kept.values())
     manifest = dataset.manifest.model_copy(update={"index": index, "traces": dict(counts), "version": context.version})
     (to / "manifest.json").write_bytes(manifest.to_file())
-    text = dataset_card.header(to) + dataset_card.stamped(card, context.version)
+    text = dataset_card.header(to) + card
     if dropped := len(dataset.index.attempts) - len(kept):
         text += f"\nThis copy leaves out {dropped} flagged trace(s). The counts above include them.\n"
     (to / "README.md").write_text(text, encoding="utf-8")
@@ -55,7 +55,7 @@ def card_of(dataset: Dataset) -> str:
     """Its text, with the user's edits. One that an earlier version wrote gets the sentence on built-in systems."""
     if not (path := dataset.out / "README.md").is_file():
         raise InputError(f"{path} is missing, and it states the tasks' terms. {REWRITE}")
-    text, sentence = dataset_card.body_of(path), dataset_card.built_in_systems()
+    text, sentence = dataset_card.unstamped(dataset_card.body_of(path)), dataset_card.built_in_systems()
     return text if sentence in text else f"{text}\n{sentence}\n"
 
 

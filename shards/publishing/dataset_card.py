@@ -90,11 +90,17 @@ def cell(text: object) -> str:
     return " ".join(str(text).split()).replace("|", "\\|").replace("<", "&lt;")
 
 
-def stamped(text: str, version: str | None) -> str:
-    """A card's text with this version under its title, or with none. One that it had described other files."""
-    text = re.sub(rf"\n\*\*Version \S+\.\*\* {re.escape(_CHECK_IT)}\n", "", text)
-    at = title.end() if (title := re.match(r"\s*# .*\n", text)) else 0
-    return f"{text[:at]}\n**Version {version}.** {_CHECK_IT}\n{text[at:]}" if version else text
+def stamp(card: Path, version: str) -> None:
+    """Put the version under the card's title."""
+    whole = card.read_text(encoding="utf-8")
+    text = split_card(whole)[1]
+    at = len(whole) - len(text) + (title.end() if (title := re.match(r"\s*# .*\n", text)) else 0)
+    card.write_text(f"{whole[:at]}\n**Version {version}.** {_CHECK_IT}\n{whole[at:]}", encoding="utf-8")
+
+
+def unstamped(text: str) -> str:
+    """For a copy, whose files are not those that the version described."""
+    return re.sub(rf"\n\*\*Version \S+\.\*\* {re.escape(_CHECK_IT)}\n", "", text)
 
 
 def split_card(text: str) -> tuple[str | None, str]:

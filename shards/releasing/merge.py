@@ -10,7 +10,7 @@ from ...core.errors import InputError, log
 from ...core.records import digest
 from ..dataset import Dataset, TraceIndex
 from ..formats.helpers import ExportContext
-from ..schema import Trace
+from ..schema import SeedRow, Trace
 from .joint_taxonomy import joint_taxonomy
 from .merge_inputs import MergedRun, SpooledRow, SpooledTrace
 from .row_spool import RowSpool
@@ -54,13 +54,20 @@ class Merge:
             made = made and made.model_copy(update={"seed_id": each.run.id_of(made.seed_id)})
             yield each.row.split, trace.model_copy(update={"id": each.id, "provenance": made})
 
+    def seeds(self) -> Iterator[tuple[str, SeedRow]]:
+        for run in self.runs:
+            for row in run.seeds:
+                yield row.split, self.spool.get(row.at).model_copy(update={"id": run.id_of(row.id)})
+
     def context(self, chosen: list[ChosenTrace]) -> ExportContext:
         parts: dict[str, Dataset] = {}
         for run in self.runs:
             if own := [each for each in chosen if each.run is run and run.dataset]:
                 parts |= dict.fromkeys((each.id for each in own), part_with(run, own))
         natural = {each.id for each in chosen if each.row.natural}
-        return ExportContext(self.taxonomy, {}, natural=natural, parts=parts, merges_origins=bool(natural))
+        return ExportContext(
+            self.taxonomy, {}, natural=natural, parts=parts, seeds=self.seeds, merges_origins=bool(natural)
+        )
 
 
 def part_with(run: MergedRun, chosen: Iterable[ChosenTrace]) -> Dataset:
@@ -140,13 +147,18 @@ def _crossing(first: MergedRun, earlier: SpooledRow, second: MergedRun, row: Spo
     one, other = ("/".join(each.task.name) for each in (earlier, row))
     if not (first.dataset and second.dataset):
         fix = "Remove it from one of them, or export them apart. DATA that has no splits is written as train."
-    elif earlier.task.problem == row.task.problem:
+    elif earlier.task.problem != row.task.problem:
+        fix = "It is worded differently in each, and splits go by wording. Leave it out of one recipe's `tasks`."
+    elif first.dataset.manifest.recipe.get("seed") != second.dataset.manifest.recipe.get("seed"):
         fix = (
-            "Give both recipes the same `splits` and `seed`, and run `warmstart generate` on each again, which moves "
-            "its rows and keeps what was paid for."
+            "Splits go by the recipe's `seed`, which a run cannot change. Leave the tasks that they share out of one "
+            "recipe's `tasks`, or make one run anew with the other's `seed` and `splits`."
         )
     else:
-        fix = "It is worded differently in each, and splits go by wording. Leave it out of one recipe's `tasks`."
+        fix = (
+            "Give both recipes the same `splits`, and run `warmstart generate` on each again, which moves its rows "
+            "and keeps what was paid for."
+        )
     return (
         f"The task {one} is in the split {earlier.split} of {first.name} and{f', as {other},' * (other != one)} in the "
         f"split {row.split} of {second.name}, so a judge could be tested on what it was trained on. {fix}"

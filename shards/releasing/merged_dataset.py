@@ -16,7 +16,6 @@ from ..dataset import OWN_IDS, PARTS, Dataset, Manifest, TraceIndex
 from ..formats.helpers import ExportContext, Traces, save
 from ..formats.parquet import card_of, copy_cards, write_traces
 from ..parquet_files import write_shards
-from ..publishing import dataset_card
 from ..schema import AttemptRow, SeedRow
 from .merge import ChosenTrace, Merge, part_with
 from .merge_inputs import MergedRun, SpooledRow
@@ -105,7 +104,7 @@ class MergedDataset:
             changes = {"index": pack_whole(dataset, dataset.index, to), "funnel": with_traces(old.funnel, published)}
             # A part of a public release has no card of its own.
             if (dataset.out / "README.md").exists() or part.run.corpus.path == dataset.out:
-                save(to / "README.md", dataset_card.stamped(card_of(dataset), None).lstrip().encode())
+                save(to / "README.md", card_of(dataset).lstrip().encode())
         else:
             funnel = funnel_of_rows(len(part.seeds), [self._row(part, row) for row in part.attempts], published)
             changes = {"index": pack_traces(dataset, dataset.index, to), "funnel": funnel}

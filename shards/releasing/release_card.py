@@ -43,8 +43,9 @@ def write_card(
         built_in=dataset_card.built_in_systems(),
         cell=dataset_card.cell,
     )
-    header = dataset_card.header(to) if format == "parquet" else ""
-    (to / "README.md").write_text(header + dataset_card.stamped(f"\n{text}\n", done.version), encoding="utf-8")
+    # A format may have written a card of its own, which stays on top.
+    with (to / "README.md").open("a", encoding="utf-8") as file:
+        file.write(f"{dataset_card.header(to) if format == 'parquet' else ''}\n{text}\n")
 
 
 def _input(run: MergedRun, done: Exported, to: Path, card: str) -> _Input:
