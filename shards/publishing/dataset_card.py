@@ -74,7 +74,6 @@ def body(manifest: Manifest, taxonomy: Taxonomy, benchmarks: Iterable[BenchmarkC
         evidence=manifest.recipe["evidence"],
         benchmarks=benchmarks,
         mode_names={mode.code: mode.name for mode in taxonomy.modes},
-        sources=for_readers(manifest.recipe["sources"]),
         built_in=built_in_systems(),
         cell=cell,
     )

@@ -46,8 +46,9 @@ def choose_test_traces(merge: Merge) -> list[ChosenTrace]:
         run, row = each
         trace: Trace = merge.spool.get(row.at)
         source = run, trace.system, row.models and row.models[0]
-        tasks = filter(None, (row.task.name, row.task.problem, row.task.asked))
-        if taken.isdisjoint(marks := {(task, mark) for task in tasks for mark in (source, *row.openings)}):
+        tasks = filter(None, (row.task.name, row.task.problem or row.task.asked))
+        marks = {(row.task.name, source), *((task, opening) for task in tasks for opening in row.openings)}
+        if taken.isdisjoint(marks):
             taken |= marks
             run.new_ids[row.id] = blinded(trace).id
             chosen.append(each)
