@@ -121,7 +121,7 @@ class Dataset:
         with suppress(OSError, ValueError, KeyError, TypeError):
             return Manifest.from_file(path)
         fault = f"{path} is {'damaged' if path.exists() else 'missing'}."
-        if self._is_part:
+        if self.is_part:
             raise DamagedFile(f"{fault} Download the release again.")
         # A copy's store is that of the folder which it came from, and may describe other rows.
         if not (self.out / PACKED_STORE).exists() and (last := Publication.last(self.store)):
@@ -164,7 +164,7 @@ class Dataset:
     def own_ids(self) -> dict[str, str]:
         """In a part of a release: by the id of each trace, seed and attempt, the id that this store has for it."""
         try:
-            return _IDS.validate_json((self.out / OWN_IDS).read_bytes()) if self._is_part else {}
+            return _IDS.validate_json((self.out / OWN_IDS).read_bytes()) if self.is_part else {}
         except (OSError, ValidationError):
             raise DamagedFile(f"{self.out / OWN_IDS} is missing or damaged. Download the release again.") from None
 
@@ -263,8 +263,8 @@ class Dataset:
         return System.load(self.system_folder(seed.system, seed.system_key) / SNAPSHOT)
 
     @property
-    def _is_part(self) -> bool:
-        """A run of the user's may lie in a folder of that name too."""
+    def is_part(self) -> bool:
+        """Whether it is one run of a release. A user's own run may lie in a folder of that name too."""
         return self.out.parent.name == PARTS and (self.out.parent.parent / PACKED_STORE).exists()
 
     @cached_property
