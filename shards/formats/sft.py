@@ -28,14 +28,14 @@ def write(traces: Traces, to: Path, context: ExportContext) -> None:
 
 
 def _with_seeds(traces: Traces, context: ExportContext) -> Rows:
-    without_prompts = set[str]()
-    for split, seed in passing_runs(context.datasets):
+    without_prompts = set[tuple[str, str, str]]()
+    for split, seed in passing_runs(context):
         if seed.prompts is None:
-            without_prompts.add(seed.id)
+            without_prompts.add((seed.benchmark, seed.system, seed.task_id))
         yield split, _row(seed, _prompt(seed, context), render(_PROMPTS / "sft_no_error.jinja"), {"origin": "seed"})
     for split, trace in traces:
         # A seed of 0.1.0 has no prompts, and a later trace of it has. They would tell that the run failed.
-        is_bare = trace.provenance and trace.provenance.seed_id in without_prompts
+        is_bare = (trace.benchmark, trace.system, trace.task_id) in without_prompts
         prompt = _prompt(trace.model_copy(update={"prompts": None}) if is_bare else trace, context)
         yield split, _row(trace, prompt, _reply(trace, context.taxonomy), {"origin": context.origin(trace)})
 

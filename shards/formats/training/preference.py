@@ -19,8 +19,8 @@ from .row_files import Rows, about, save_with_card
 _COLUMNS = {"prompt": ["json"], "chosen": ["json"], "rejected": ["json"], "tools": ["json"], "options": "string"}
 
 
-class _NoPair(Exception):
-    """Its message ends "Left out 3 trace(s), since ..."."""
+class NoPair(Exception):
+    """A trace gives no pair. Its message ends "Left out 3 trace(s), since ..."."""
 
 
 def write(traces: Traces, to: Path, context: ExportContext) -> None:
@@ -36,15 +36,15 @@ def _rows(traces: Traces, context: ExportContext) -> Rows:
     systems: dict[str, System] = {}
     for split, trace in traces:
         try:
-            yield split, about(trace, context) | _pair(*_fork(trace, context.dataset_of(trace), systems))
-        except _NoPair as why:
+            yield split, about(trace, context) | pair_of(*_fork(trace, context.dataset_of(trace), systems))
+        except NoPair as why:
             context.leave_out(trace, str(why))
 
 
 def _fork(trace: Trace, dataset: Dataset | None, systems: dict[str, System]) -> tuple[Episode, Call, Call]:
     """The passing run, and the labelled call as each of the two runs has it."""
     if dataset is None or trace.id not in dataset.index.attempts:
-        raise _NoPair("no run's store holds their requests")
+        raise NoPair("no run's store holds their requests")
     try:
         attempt = dataset.attempt(trace.id)
         if (seed := attempt.seed).system_key not in systems:
@@ -52,14 +52,15 @@ def _fork(trace: Trace, dataset: Dataset | None, systems: dict[str, System]) -> 
         passed, failed = (load_episode(dataset.store, key or "") for key in (seed.episode, attempt.rollout))
     except InputError as error:
         log.warning(f"Trace {trace.id}: {error}")
-        raise _NoPair("files that they need are missing or damaged") from None
+        raise NoPair("files that they need are missing or damaged") from None
     if trace.when != attempt.step:
-        raise _NoPair("their labels were edited, and name no fork")
+        raise NoPair("their labels were edited, and name no fork")
     at = step_calls(passed, systems[seed.system_key])[trace.when]
     return passed, passed.calls[at], failed.calls[at]
 
 
-def _pair(episode: Episode, good: Call, bad: Call) -> Json:
+def pair_of(episode: Episode, good: Call, bad: Call) -> Json:
+    """The trainers' columns. `episode` is the passing run. Raises NoPair."""
     # By today's rules even in a run of 0.1.0, whose rows show thinking: a forged step has none of its own.
     episode = episode.model_copy(update={"rules": ReplayRules.starting_now()})
     chosen, rejected = (
@@ -67,7 +68,7 @@ def _pair(episode: Episode, good: Call, bad: Call) -> Json:
         for call in (good, bad)
     )
     if json.dumps(chosen) == json.dumps(rejected):  # As text, since Python takes `true` for 1.
-        raise _NoPair("their two steps differ only in thinking or spacing, which a pair does not hold")
+        raise NoPair("their two steps differ only in thinking or spacing, which a pair does not hold")
     options = dict(good.request)
     (prompt, images), tools = conversation(options.pop("messages")), options.pop("tools", None)
     pair = {"prompt": prompt, "chosen": [chosen], "rejected": [rejected]}
