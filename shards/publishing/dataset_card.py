@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -112,7 +113,7 @@ def body_of(card: Path) -> str:
     return split_card(card.read_text(encoding="utf-8-sig", errors="replace"))[1]
 
 
-def for_readers(value: object) -> object:
+def for_readers(value: object) -> Any:
     """Without unset keys, or the folder of a local model."""
     if isinstance(value, dict):
         return {key: for_readers(item) for key, item in value.items() if item is not None or key == "checker"}

@@ -4,12 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from ...core.text import Json
 from ...injector.attempt_record import Attempt
 from ...injector.outcomes import KEPT, OUTCOMES
 from ..funnel import Funnel, FunnelSlice
 from ..schema import AttemptRow
 
 _SLICES = {"by_source": "source", "by_origin": "origin", "by_mode": "mode", "by_position": "position"}
+_NO_TRACES: Json = {"traces": 0, "terminal": 0, "tasks": 0}
 
 
 def funnel_of_rows(seeds: int, rows: Sequence[AttemptRow], published: Sequence[Attempt]) -> Funnel:
@@ -18,32 +20,34 @@ def funnel_of_rows(seeds: int, rows: Sequence[AttemptRow], published: Sequence[A
     def sliced(column: str) -> dict[str, FunnelSlice]:
         return _slices((_value(row, column), _slice_of(row)) for row in rows)
 
-    whole = _added([*map(_slice_of, rows)])
+    slices: Json = {name: sliced(column) for name, column in _SLICES.items()}
     funnel = Funnel(
-        **dict.fromkeys(("target", "traces", "terminal", "tasks"), 0),
+        target=len(published),
+        **_NO_TRACES,
         seeds={"admitted": seeds},
         attempts=len(rows),
-        outcomes=whole.outcomes,
+        outcomes=_outcomes({row.outcome: 1} for row in rows),
         **_sums(rows, "calls", "input_tokens", "output_tokens", "dollars"),
         dollars_per_trace=None,
-        **{name: sliced(column) for name, column in _SLICES.items()},
+        **slices,
         given_up=[],
         warnings=[],
     )
-    return with_traces(funnel, published).model_copy(update={"target": len(published)})
+    return with_traces(funnel, published)
 
 
 def summed_funnel(funnels: Mapping[str, Funnel], published: Sequence[Attempt]) -> Funnel:
     """`funnels` are by the name of their run."""
     parts = list(funnels.values())
     totals = "target", "attempts", "calls", "input_tokens", "output_tokens", "dollars", "assumed_dollars"
+    slices: Json = {name: _slices(pair for each in parts for pair in getattr(each, name).items()) for name in _SLICES}
     funnel = Funnel(
-        **dict.fromkeys(("traces", "terminal", "tasks"), 0),
+        **_NO_TRACES,
         **_sums(parts, *totals),
         seeds=dict(sum((Counter(each.seeds) for each in parts), Counter[str]()).most_common()),
         outcomes=_outcomes(each.outcomes for each in parts),
         dollars_per_trace=None,
-        **{name: _slices(pair for each in parts for pair in getattr(each, name).items()) for name in _SLICES},
+        **slices,
         given_up=[cell for each in parts for cell in each.given_up],
         warnings=[f"{name}: {warning}" for name, each in funnels.items() for warning in each.warnings],
     )

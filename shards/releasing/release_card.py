@@ -66,6 +66,6 @@ def _terms(runs: list[MergedRun]) -> Iterator[tuple[str, str | None, str | None,
     """Cards of one name may differ between runs, and each is then listed."""
     for run in runs:
         for name in sorted({row.task.name[0] for row in (*run.traces, *run.seeds)}):
-            terms = run.dataset.benchmark_terms(name) if run.dataset else {"shareable": True}
+            terms: Json = run.dataset.benchmark_terms(name) if run.dataset else {"shareable": True}
             shareable = terms["shareable"] and all(row.shareable for row in run.traces if row.task.name[0] == name)
             yield name, terms.get("licence"), terms.get("source"), shareable

@@ -8,6 +8,7 @@ from pydantic_core import to_jsonable_python
 from ...core.errors import InputError, log
 from ...core.records import digest
 from ...core.store import DamagedFile
+from ...core.text import Json
 from ..dataset import Dataset
 from ..parquet_files import from_plain, read_plain, shard_names, split_in
 from ..schema import Run, Trace
@@ -24,8 +25,9 @@ def blinded(run: Run) -> Trace:
     Only a format mode ends in `crash`. The old id hashes the step and the mode, which are few enough to try, so the
     new one hashes nothing but the row.
     """
-    shown = {name: getattr(run, name) for name in Run.model_fields} | {"id": "", "termination": "unknown"}
-    shown["id"] = digest(to_jsonable_python(shown, bytes_mode="hex"))[:16]
+    shown: Json = {name: getattr(run, name) for name in Run.model_fields} | {"id": "", "termination": "unknown"}
+    # Without nulls, so that a column which is added later leaves the ids of old releases as they are.
+    shown["id"] = digest(to_jsonable_python(Run(**shown).model_dump(exclude_none=True), bytes_mode="hex"))[:16]
     return Trace(**shown, who=run.steps[0].speaker, when=0, mode=None, provenance=None)
 
 
