@@ -1,6 +1,7 @@
 """`estimate`: run the start of a recipe for a few dollars, and work out what the whole will take."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +12,7 @@ from ..core.records import Record
 from ..injector.outcomes import KEPT
 from ..injector.scheduling.cost_forecast import CostSamples, Interval, forecast
 from ..injector.scheduling.strong_agent import too_strong
+from ..models.settings import ModelSettings
 from ..models.spend.budget import BudgetSpent
 from ..shards.funnel import FEW_TASKS
 from .generate import generate
@@ -79,9 +81,40 @@ def estimate(recipe: Recipe, path: Path, pilot_usd: float) -> Estimate:
     return unless_stopped(made, None if isinstance(stopped, BudgetSpent) else stopped)
 
 
+def _by_agent(recipe: Recipe) -> list[list[tuple[int, ModelSettings]]]:
+    """The number and the model of each source, in groups that share their limits: one model, at one address."""
+    groups = defaultdict(list)
+    for number, agent in enumerate(map(recipe.agent_of, recipe.sources)):
+        groups[agent.model, agent.api_base].append((number, agent))
+    return list(groups.values())
+
+
+def _lanes_of(group: list[tuple[int, ModelSettings]], most: int) -> int:
+    return min(most, *(agent.concurrency or (1 if agent.is_local else most) for _, agent in group))
+
+
 def _lanes(recipe: Recipe) -> int:
-    agent = recipe.models.agent
-    return min(recipe.concurrency, agent.concurrency or (1 if agent.is_local else recipe.concurrency))
+    return min(recipe.concurrency, sum(_lanes_of(group, recipe.concurrency) for group in _by_agent(recipe)))
+
+
+def _seconds_left(loaded: LoadedRecipe, draws: dict[str, CostSamples], left: dict[str, int]) -> np.ndarray:
+    """The agents' models work side by side, so the run takes as long as its lanes or the slowest of them need."""
+    recipe, runners = loaded.recipe, list(loaded.runners.values())
+
+    def total(cost: str, sources: Collection[str]) -> np.ndarray:
+        own = {name for source in sources for name in (source, source + NATURAL_SUFFIX)}
+        return np.sum([getattr(draws[name], cost) * count * (name in own) for name, count in left.items()], axis=0)
+
+    bounds = [total("seconds", loaded.runners) / _lanes(recipe)]
+    for group in _by_agent(recipe):
+        own = {runners[number].name: runners[number].models.values() for number, _ in group}
+        # At most one model's limit can be known to bind a source, and its agent makes most of the calls.
+        rates = [agent.requests_per_minute for _, agent in group]
+        rates += [model.line.calls_a_minute for models in own.values() for model in models]
+        bounds.append(total("seconds", own) / _lanes_of(group, recipe.concurrency))
+        if rate := min(filter(None, rates), default=None):
+            bounds.append(60 * total("calls", own) / rate)
+    return np.max(bounds, axis=0)
 
 
 def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
@@ -114,20 +147,13 @@ def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
         )
     target, spent, blank = plan.goal.traces, ledger.total.known_dollars, sorted(sources.keys() - draws.keys())
     made = {"dollars_per_trace": None, "dollars": None, "seconds": None, "enough_tasks": "unsure"}
-    agents = [model for runner in loaded.runners.values() for model in runner.models.values()]
     if not blank:
         left = {name: 0 if traces == target else max(each.target - each.kept, 0) for name, each in sources.items()}
-        dollars, seconds, calls = (
-            np.sum([getattr(draws[name], cost) * count for name, count in left.items()], axis=0)
-            for cost in ("dollars", "seconds", "calls")
-        )
-        # At most one model's limit can be known to bind, and the agent makes most of the calls.
-        rates = [loaded.recipe.models.agent.requests_per_minute, *(model.line.calls_a_minute for model in agents)]
-        rate = min(filter(None, rates), default=None)
+        dollars = np.sum([draws[name].dollars * count for name, count in left.items()], axis=0)
         made = {
             "dollars_per_trace": Interval.of((spent + dollars) / target),
             "dollars": Interval.of(spent + dollars),
-            "seconds": Interval.of(np.maximum(seconds / lanes, 60 * calls / rate if rate else 0)),
+            "seconds": Interval.of(_seconds_left(loaded, draws, left)),
             "enough_tasks": "yes" if traces == target else _enough(loaded, draws),
         }
     closed = scheduler.why_closed()
@@ -149,6 +175,7 @@ def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
         for name in draws
         if tried[name] < FEW_TASKS and traces < target
     ]
+    agents = [model for runner in loaded.runners.values() for model in runner.models.values()]
     models = [*agents, loaded.method.injector, loaded.method.checker]
     warnings += [
         f"{label} reached its provider's rate limit in the pilot, so a higher `concurrency` will not shorten the run."

@@ -11,11 +11,11 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 from ..agents.tools.search import SearchSettings
 from ..core.cards import built_in, find_card
 from ..core.errors import InputError, unknown
-from ..core.settings_files import CardPath, Settings, folder_of, load_settings, read_yaml, validate_settings
+from ..core.settings_files import CardPath, Name, Settings, folder_of, load_settings, read_yaml, validate_settings
 from ..injector.method import EvidenceSettings, Forge
 from ..injector.outcomes import Allowed
 from ..injector.templates import REPLACEABLE
-from ..models.settings import ModelChoice
+from ..models.settings import ModelChoice, ModelSettings
 from ..sandbox.choose_engine import SandboxKind
 from ..sandbox.program import Limits
 from ..taxonomy.profiles import Profile
@@ -64,8 +64,8 @@ ProfileChoice = Annotated[Profile | None, BeforeValidator(_profile_file)]
 class ModelRoles(Settings):
     """Which model does which job. Each is a LiteLLM id, or a model's settings."""
 
-    agent: ModelChoice
-    """Answers the system's calls, whatever model the program names."""
+    agent: ModelChoice | None = None
+    """Answers the system's calls, whatever model the program names. Required, unless each source has its own."""
     injector: ModelChoice
     """Plans the error, or edits it in."""
     checker: ModelChoice | None = Field(default_factory=lambda given: given.get("injector"))
@@ -73,7 +73,7 @@ class ModelRoles(Settings):
     grader: ModelChoice | None = None
     """Grades the benchmarks that need a judge, which require it. For the others it settles unclear answers."""
     speakers: dict[str, ModelChoice] = Field(default_factory=dict)
-    """A model of its own for each speaker that is named here. The others use the agent's."""
+    """A model of its own for each speaker that is named here. It holds in every source. The others use the agent's."""
 
 
 class SourceSettings(Settings):
@@ -83,6 +83,12 @@ class SourceSettings(Settings):
     """A name from `warmstart list`, or the path of a card."""
     system: Annotated[str, BeforeValidator(_path_as_text)]
     """A name from `warmstart list`, or the path of a card."""
+    agent: ModelChoice | None = None
+    """This source's own model, written as in `models`. It takes none of the settings of `models.agent`. Default:
+    `models.agent`."""
+    name: Name | None = None
+    """What rows, reports and `--source` call it. Needed where a pair of benchmark and system repeats. Default:
+    `<benchmark>/<system>`."""
     data: CardPath | None = None
     """A local copy of the benchmark, read instead of the card's `data`."""
     tasks: Annotated[list[str] | None, BeforeValidator(_as_ids)] = Field(default=None, min_length=1)
@@ -206,6 +212,20 @@ class Recipe(Settings):
                 "Make them agree, or let one source have no `traces` and take the rest."
             )
         return self
+
+    @model_validator(mode="after")
+    def _each_source_has_an_agent(self) -> Self:
+        lacking = [number for number, source in enumerate(self.sources) if not (source.agent or self.models.agent)]
+        if lacking:
+            raise ValueError(
+                f"models.agent: this key is required, since sources[{lacking[0]}] has no `agent`. Add either."
+            )
+        return self
+
+    def agent_of(self, source: SourceSettings) -> ModelSettings:
+        agent = source.agent or self.models.agent
+        assert agent
+        return agent
 
     @classmethod
     def load(

@@ -7,7 +7,7 @@ from pydantic import Field
 from ..core.migrations import StoredFormat, adding
 from ..core.records import Record
 from ..core.text import Json
-from ..seeds.collect import Seed
+from ..seeds.collect import Seed, add_source
 from .method import EvidenceSettings
 from .outcomes import KEPT
 from .scheduling.jobs import AttemptJob, SearchJob
@@ -84,10 +84,14 @@ def add_readings(old: Json) -> Json:
     return {"job": None, "calls": 0, "dollars": 0} | old | {"support": support}
 
 
+def add_seeds_source(old: Json) -> Json:
+    return old | {"seed": add_source(old["seed"])}
+
+
 class Attempt(Record):
     """One try at a labelled failure, by injecting an error or by searching for the agent's own, and how it ended."""
 
-    stored_format = StoredFormat(_add_versions, add_grader_reason, adding(search=None), add_readings)
+    stored_format = StoredFormat(_add_versions, add_grader_reason, adding(search=None), add_readings, add_seeds_source)
 
     id: str
     seed: Seed

@@ -1,5 +1,7 @@
 """Seeds: episodes that passed, and that replay exactly."""
 
+from collections.abc import Collection
+
 from pydantic import Field
 
 from ..agents.environment import UNTOUCHED
@@ -8,7 +10,7 @@ from ..agents.steps import step_calls
 from ..agents.tape import Drift, Tape
 from ..core.migrations import StoredFormat, adding
 from ..core.records import Record, digest
-from ..core.text import shorten
+from ..core.text import Json, shorten
 from ..core.version import VERSION
 from ..models.model import Scope
 from .source_runner import UNCLEAR, UNFORMATTED, GradedEpisode, SourceRunner
@@ -17,16 +19,25 @@ from .task import Task
 ADMITTED, FAILED, UNPASSABLE = "admitted", "failed", "unpassable"
 
 
+def add_source(old: Json) -> Json:
+    """Until sources could have names, each went by its benchmark and its system."""
+    return {"source": f"{old['benchmark']}/{old['system']}", "agent_model": None} | old
+
+
 class Seed(Record):
     """How the try for a seed on one task ended. Only an admitted one is injected into."""
 
-    stored_format = StoredFormat(adding(grader_version=1, warmstart_version=None))
+    stored_format = StoredFormat(adding(grader_version=1, warmstart_version=None), add_source)
 
     id: str
     outcome: str
     """admitted, failed, unpassable, drift, no_steps, no_actions, unclear_answer, unformatted_answer, grader_error, or
     the ending of a void episode."""
     detail: str = ""
+    source: str
+    """Its name: the one that the recipe gives, or else `<benchmark>/<system>`."""
+    agent_model: str | None
+    """As `agent_model_of` gives it. None in format 2 and before."""
     benchmark: str
     family: str | None = None
     shareable: bool
@@ -94,11 +105,19 @@ def admit(runner: SourceRunner, task: Task, played: GradedEpisode) -> Seed:
     return _seed(runner, task, played, ADMITTED, "")
 
 
+def agent_model_of(runner: SourceRunner, people: Collection[str]) -> str:
+    """The model that writes the agent's steps, or its speakers' several models. Simulated people do not count."""
+    labels = (runner.models[name].settings.label for name in runner.system.speakers if name not in people)
+    return " + ".join(dict.fromkeys(labels))
+
+
 def _seed(runner: SourceRunner, task: Task, played: GradedEpisode | None, outcome: str, detail: str) -> Seed:
     return Seed(
         id=digest(runner.name, task.id, played and played.episode.key)[:16],
         outcome=outcome,
         detail=detail,
+        source=runner.name,
+        agent_model=agent_model_of(runner, task.private),
         benchmark=runner.benchmark.name,
         family=runner.benchmark.card.family,
         shareable=runner.benchmark.card.shareable,

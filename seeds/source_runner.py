@@ -68,10 +68,8 @@ class SourceRunner:
     limits: Limits
     store: Store
     cancelled: threading.Event
-
-    @property
-    def name(self) -> str:
-        return f"{self.benchmark.name}/{self.system.name}"
+    name: str
+    """The source's. It is in the id of each job and seed, so two sources share no episode and no reply."""
 
     @cached_property
     def _run_key(self) -> str:

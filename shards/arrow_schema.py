@@ -102,10 +102,11 @@ _ATTEMPT = {
     "origin": _TEXT,
     "plan": _TEXT,
 }
+_SOURCE = {"source": _TEXT, "agent_model": _TEXT}
 _COLUMNS: dict[type[Record], dict[str, pa.DataType]] = {
-    SeedRow: _RUN | {"decoy_steps": pa.list_(_INT), "job": _TEXT, "warmstart_version": _TEXT},
+    SeedRow: _RUN | {"decoy_steps": pa.list_(_INT), "job": _TEXT, "warmstart_version": _TEXT} | _SOURCE,
     Trace: _RUN | {"who": _TEXT, "when": _INT, "mode": _TEXT, "provenance": pa.struct(_PROVENANCE)},
-    AttemptRow: _ATTEMPT,
+    AttemptRow: _ATTEMPT | _SOURCE,
 }
 
 FORMAT_KEY = b"warmstart.format"

@@ -10,10 +10,10 @@ from ..core.records import Record
 from ..injector.attempt_record import Attempt
 from ..injector.outcomes import ADVICE, KEPT, OUTCOMES, REGRADED
 from ..injector.scheduling.job_results import JobHistory
-from ..injector.scheduling.jobs import ForkJob
 from ..injector.scheduling.scheduler import Scheduler
 from ..injector.scheduling.strong_agent import too_strong
 from ..models.spend.ledger import Ledger, Usage
+from ..seeds.collect import Seed
 from .schema import Checks
 
 SHAKY_CONTROLS = MANY_FAULTS = 0.2
@@ -22,7 +22,7 @@ FEW_TASKS = 10
 
 
 class FunnelSlice(Record):
-    """The attempts of one source, origin, mode or position. Only a source's dollars include its seeds."""
+    """The attempts of one source, model, origin, mode or position. Only the first two's dollars include seeds."""
 
     attempts: int
     kept: int
@@ -31,6 +31,16 @@ class FunnelSlice(Record):
     outcomes: dict[str, int]
     dollars: float | None
     dollars_per_trace: float | None
+
+
+class SourceSeeds(Record):
+    """What one source runs, and what became of its tasks."""
+
+    benchmark: str
+    system: str
+    agent_model: str | None
+    seeds: dict[str, int]
+    """By outcome."""
 
 
 class GivenUp(Record):
@@ -62,7 +72,11 @@ class Funnel(Record):
     assumed_dollars: float = 0
     """The part of `dollars` that is the worst case of calls that were cut short. The provider may have billed less."""
     dollars_per_trace: float | None
+    sources: dict[str, SourceSeeds] = Field(default_factory=dict)
+    """By name, those that have run a task."""
     by_source: dict[str, FunnelSlice]
+    by_model: dict[str, FunnelSlice] = Field(default_factory=dict)
+    """By the agent's model. The dollars are those of every role."""
     by_origin: dict[str, FunnelSlice] = Field(default_factory=dict)
     by_mode: dict[str, FunnelSlice]
     by_position: dict[str, FunnelSlice]
@@ -72,21 +86,22 @@ class Funnel(Record):
 
 
 def funnel_of(history: JobHistory, scheduler: Scheduler, ledger: Ledger) -> Funnel:
-    published = {job: history.attempts[job] for job in scheduler.counts.chosen()}
-    chosen = list(published.values())
+    chosen = [history.attempts[job] for job in scheduler.counts.chosen()]
     total = ledger.refresh().total
 
-    def sliced(key: Callable[[ForkJob, Attempt], Any], *, with_seeds: bool = False) -> dict[str, FunnelSlice]:
+    def sliced(
+        key: Callable[[Attempt], Any], of_seed: Callable[[Seed], Any] = lambda _: None
+    ) -> dict[str, FunnelSlice]:
         outcomes: defaultdict[str, list[str]] = defaultdict(list)
         usages: defaultdict[str, list[Usage]] = defaultdict(list)
         for job, attempt in history.attempts.items():
-            if key(job, attempt) is None:
-                continue
-            outcomes[str(key(job, attempt))].append(attempt.outcome)
-            usages[str(key(job, attempt))].append(ledger.accounts[job.id])
-        for job in history.seeds if with_seeds else ():
-            usages[job.source].append(ledger.accounts[job.id])
-        traces = Counter(str(key(job, attempt)) for job, attempt in published.items())
+            if (name := key(attempt)) is not None:
+                outcomes[str(name)].append(attempt.outcome)
+                usages[str(name)].append(ledger.accounts[job.id])
+        for job, seed in history.seeds.items():
+            if name := of_seed(seed):
+                usages[name].append(ledger.accounts[job.id])
+        traces = Counter(str(key(attempt)) for attempt in chosen)
         return {name: _slice(outcomes[name], traces[name], usages[name]) for name in sorted(usages)}
 
     return Funnel(
@@ -103,10 +118,12 @@ def funnel_of(history: JobHistory, scheduler: Scheduler, ledger: Ledger) -> Funn
         dollars=total.dollars,
         assumed_dollars=total.assumed_dollars,
         dollars_per_trace=_each(total.dollars, len(chosen)),
-        by_source=sliced(lambda job, _: job.seed.source, with_seeds=True),
-        by_origin=sliced(lambda _, attempt: attempt.origin),
-        by_mode=sliced(lambda _, attempt: attempt.mode),
-        by_position=sliced(lambda _, attempt: attempt.position),
+        sources=_sources(history),
+        by_source=sliced(lambda attempt: attempt.seed.source, lambda seed: seed.source),
+        by_model=sliced(lambda attempt: attempt.seed.agent_model, lambda seed: seed.agent_model),
+        by_origin=sliced(lambda attempt: attempt.origin),
+        by_mode=sliced(lambda attempt: attempt.mode),
+        by_position=sliced(lambda attempt: attempt.position),
         given_up=[
             GivenUp(source=group.source, mode=group.mode, position=position, attempts=scheduler.counts.tried[cell])
             for cell in scheduler.given_up()
@@ -135,6 +152,20 @@ def with_earlier_rows(funnel: Funnel, earlier: Collection[Attempt]) -> Funnel:
         *_gated_warnings(earlier),
     ]
     return funnel.model_copy(update={"warnings": list(dict.fromkeys([*funnel.warnings, *warnings]))})
+
+
+def _sources(history: JobHistory) -> dict[str, SourceSeeds]:
+    by_name: defaultdict[str, list[Seed]] = defaultdict(list)
+    for job, seed in history.seeds.items():
+        if not job.decoy:
+            by_name[job.source].append(seed)
+    return {
+        name: SourceSeeds(
+            **seeds[0].model_dump(include={"benchmark", "system", "agent_model"}),
+            seeds=dict(Counter(seed.outcome for seed in seeds).most_common()),
+        )
+        for name, seeds in sorted(by_name.items())
+    }
 
 
 def _in_order(outcomes: list[str]) -> dict[str, int]:

@@ -74,7 +74,7 @@ def attempt_row(attempt: Attempt, job: str, usage: Usage, *, published: bool) ->
         **attempt.model_dump(
             include={"id", "step", "position", "mode", "sample", "chosen_as", "outcome", "detail", "first_refusal"}
         ),
-        **attempt.seed.model_dump(include={"benchmark", "system", "task_id"}),
+        **attempt.seed.model_dump(include={"source", "agent_model", "benchmark", "system", "task_id"}),
         seed_id=attempt.seed.id,
         origin=attempt.origin,
         job=job,

@@ -158,11 +158,19 @@ class Run(Record):
         return self
 
 
+def _add_source(old: dict[str, Any]) -> dict[str, Any]:
+    return {"source": f"{old['benchmark']}/{old['system']}", "agent_model": None} | old
+
+
 class SeedRow(Run):
     """A passing run: a row of `seeds/`."""
 
-    stored_format = StoredFormat(adding(warmstart_version=None), adding(prompts=None, job=None))
+    stored_format = StoredFormat(adding(warmstart_version=None), adding(prompts=None, job=None), _add_source)
 
+    source: str | None = None
+    """The source's `name`, or else `<benchmark>/<system>`."""
+    agent_model: str | None = None
+    """The agent's model. Its speakers' several models are joined by ` + `, and a simulated person's is left out."""
     job: str | None = None
     """The start of `X-Warmstart-Episode` in its calls."""
     warmstart_version: str | None = None
@@ -222,13 +230,17 @@ class AttemptRow(Record):
     """One attempt, kept or not: a row of `attempts/`. A kept attempt has its trace's id."""
 
     stored_format = StoredFormat(
-        adding(warmstart_version=None), adding(job=None), adding(origin="injected"), adding(plan=None)
+        adding(warmstart_version=None), adding(job=None), adding(origin="injected"), adding(plan=None), _add_source
     )
 
     id: str
     """A hash."""
     job: str | None = None
     """The start of `X-Warmstart-Episode` in its calls."""
+    source: str | None = None
+    """The source's `name`, or else `<benchmark>/<system>`."""
+    agent_model: str | None = None
+    """As in `seeds/`. Null only for a trace of an earlier recipe that was made before the model was stored."""
     benchmark: str
     """The benchmark's name."""
     system: str

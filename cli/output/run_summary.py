@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...injector.outcomes import OUTCOMES
-from ...shards.funnel import Funnel, FunnelSlice
+from ...shards.funnel import Funnel, FunnelSlice, SourceSeeds
 from .terminal import OUT, duration, money, say, table
 
 if TYPE_CHECKING:
@@ -32,7 +32,13 @@ def print_funnel(funnel: Funnel, *, slices: bool) -> None:
     if funnel.outcomes:
         say()
         OUT.print(table(["Outcome", ">Attempts", "Meaning"], [[o, n, OUTCOMES[o]] for o, n in funnel.outcomes.items()]))
-    by = {"Source": funnel.by_source, "Origin": funnel.by_origin if natural else {}}
+    if slices and len(funnel.sources) > 1:
+        say()
+        rows = [_seeds_row(name, source) for name, source in funnel.sources.items()]
+        OUT.print(table(["Source", "Agent model", ">Tasks", ">Seeds", "Lost to"], rows))
+    # With one model, or one for each source, its table would only repeat the totals or the sources.
+    models = funnel.by_model if 1 < len(funnel.by_model) < len(funnel.by_source) else {}
+    by = {"Source": funnel.by_source, "Agent model": models, "Origin": funnel.by_origin if natural else {}}
     by |= {"Mode": funnel.by_mode, "Fifth": funnel.by_position}
     for title, parts in [each for each in by.items() if each[1]] if slices and funnel.attempts else ():
         say()
@@ -43,9 +49,18 @@ def print_funnel(funnel: Funnel, *, slices: bool) -> None:
 
 
 def _slice_row(name: str, part: FunnelSlice) -> list[object]:
-    lost = sorted(((count, outcome) for outcome, count in part.outcomes.items() if outcome != "kept"), reverse=True)
     each = money(part.dollars_per_trace) if part.traces else "-"
-    return [name, part.attempts, part.traces, money(part.dollars), each, "\n".join(f"{n} {o}" for n, o in lost)]
+    return [name, part.attempts, part.traces, money(part.dollars), each, _lost(part.outcomes, "kept")]
+
+
+def _seeds_row(name: str, source: SourceSeeds) -> list[object]:
+    seeds = source.seeds
+    return [name, source.agent_model or "-", sum(seeds.values()), seeds.get("admitted", 0), _lost(seeds, "admitted")]
+
+
+def _lost(outcomes: dict[str, int], good: str) -> str:
+    lost = sorted(((count, outcome) for outcome, count in outcomes.items() if outcome != good), reverse=True)
+    return "\n".join(f"{count} {outcome}" for count, outcome in lost)
 
 
 def print_next_commands(recipe: "Recipe", *, has_traces: bool) -> None:

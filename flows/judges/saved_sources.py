@@ -17,7 +17,7 @@ from ...core.store import Store
 from ...injector.attempt_record import Attempt
 from ...injector.scheduling.run_plan import RunPlan
 from ...models.model import Model
-from ...models.settings import ModelSettings
+from ...models.settings import ModelChoice, ModelSettings
 from ...models.spend.budget import Budget
 from ...sandbox.choose_engine import SandboxKind, make_sandbox
 from ...sandbox.program import Limits, Sandbox
@@ -29,12 +29,17 @@ from ...seeds.source_runner import SourceRunner
 from ...seeds.task import Task
 from ...shards.dataset import Dataset
 from ..recipe import ModelRoles
+from ..setup.dataset_identity import DatasetIdentity
+
+_PUT_BACK = "Put that source and its model back in the recipe, and run `warmstart generate` once."
 
 
 class _RunSettings(Settings):
     """The keys of a recipe that shape an episode."""
 
     models: ModelRoles
+    agents: dict[str, ModelChoice]
+    """By source."""
     limits: Limits
     sandbox: SandboxKind
     search: SearchSettings | None = None
@@ -57,7 +62,8 @@ class SavedSources:
 
     def __init__(self, dataset: Dataset, store: Store, budget: Budget, *, trust: bool) -> None:
         self._dataset, self._store, self._budget, self._trust = dataset, store, budget, trust
-        recipe = RunPlan.load(dataset.store).recipe
+        plan = RunPlan.load(dataset.store)
+        recipe = plan.recipe | {"agents": {name: plan.agent_of(name) for name in plan.goal.sources}}
         keys = {key: recipe[key] for key in _RunSettings.model_fields if key in recipe}
         self._settings = validate_settings(_RunSettings, keys, Path(f"the recipe of {dataset.out}"))
         self._models: dict[str, Model] = {}
@@ -66,13 +72,13 @@ class SavedSources:
     def runner(self, attempt: Attempt) -> SourceRunner:
         """Raises InputError for all that can be known without a call."""
         seed = attempt.seed
-        if (key := (seed.system, seed.system_key, seed.benchmark, seed.grader_key)) not in self._runners:
+        if (key := (seed.source, seed.system, seed.system_key, seed.benchmark, seed.grader_key)) not in self._runners:
             self._runners[key] = self._runner(seed)
         labels = {model.settings.label for model in self._runners[key].models.values()}
         if attempt.support and attempt.support.agent_model not in labels:
             raise InputError(
                 f"Trace {attempt.id} was made with {attempt.support.agent_model}, which the recipe no longer gives "
-                f"{seed.system}. Put that model back in the recipe, and run `warmstart generate` once."
+                f"{seed.source}. {_PUT_BACK}"
             )
         return self._runners[key]
 
@@ -103,7 +109,7 @@ class SavedSources:
                 f"The cards of {seed.benchmark}/{seed.system} in {dataset.out / 'cards'} are not those that made its "
                 "traces. `warmstart generate` restores them."
             )
-        speakers = {name: settings.models.speakers.get(name, settings.models.agent) for name in system.card.speakers}
+        speakers = self._speakers(seed, system)
         grades = settings.models.grader if grader.can_use_model else None
         if not self._trust:
             self._refuse_risks(system, grader, [*speakers.values(), *filter(None, [grades])])
@@ -118,7 +124,21 @@ class SavedSources:
             settings.limits,
             self._store,
             self._budget.cancelled,
+            seed.source,
         )
+
+    def _speakers(self, seed: Seed, system: System) -> dict[str, ModelSettings]:
+        """A source that has left the recipe gets the recipe's models only if they are those that it had."""
+        models, agents = self._settings.models, self._settings.agents
+        agent = agents.get(seed.source, models.agent)
+        speakers = {name: own for name in system.card.speakers if (own := models.speakers.get(name, agent))}
+        identity = None if seed.source in agents else DatasetIdentity.find(self._dataset.store)
+        had = identity.sources[seed.source].speakers if identity and seed.source in identity.sources else {}
+        if len(speakers) < len(system.card.speakers) or any(
+            had.get(name, own.identity()) != own.identity() for name, own in speakers.items()
+        ):
+            raise InputError(f"{seed.source} has left the recipe, which no longer has its model. {_PUT_BACK}")
+        return speakers
 
     def _refuse_risks(self, system: System, grader: Grader, models: list[ModelSettings]) -> None:
         """All by which a recipe or a card could reach past Docker: to the user's keys, network, machine or money."""

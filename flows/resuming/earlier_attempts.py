@@ -7,7 +7,7 @@ from ...core.migrations import StoredFormat
 from ...core.records import Record, digest
 from ...core.store import Store
 from ...core.text import Json
-from ...injector.attempt_record import Attempt, add_grader_reason, add_readings
+from ...injector.attempt_record import Attempt, add_grader_reason, add_readings, add_seeds_source
 from ...injector.scheduling.job_results import JobResults
 from ...injector.scheduling.jobs import ForkJob, SearchJob
 from ...injector.scheduling.run_plan import RunPlan
@@ -24,6 +24,7 @@ class EarlierAttempt(Record):
         lambda old: old | {"attempt": add_grader_reason(old["attempt"])},
         lambda old: old | {"attempt": {"search": None} | old["attempt"]},
         lambda old: old | {"attempt": add_readings(old["attempt"])},
+        lambda old: old | {"attempt": add_seeds_source(old["attempt"])},
     )
 
     attempt: Attempt
@@ -75,7 +76,7 @@ def _key(plan: RunPlan, job: ForkJob, seed: Seed) -> str:
     if isinstance(job, SearchJob):
         return digest(job.id, seed.id, seed.system_key)
     recipe, models = plan.recipe, plan.recipe["models"]
-    roles = {"agent": models["agent"], "injector": models["injector"]}
+    roles = {"agent": plan.agent_of(job.seed.source), "injector": models["injector"]}
     writers = [{name: _identity(each) for name, each in group.items()} for group in (roles, models["speakers"])]
     mode, own = plan.taxonomy.find(job.mode), Templates(plan.templates).among(*FOR_FORGING)
     return digest(job.id, seed.id, seed.system_key, recipe["forge"], recipe["candidates"], writers, mode, *own)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 
 from ...agents.system import System
@@ -22,6 +23,7 @@ from ...models.spend.budget import Budget
 from ...models.spend.ledger import Ledger
 from ...sandbox.choose_engine import make_sandbox
 from ...seeds.benchmark import Benchmark
+from ...seeds.collect import agent_model_of
 from ...seeds.loading.hub_revisions import HubRevisions
 from ...seeds.source_runner import SourceRunner
 from ...seeds.task import Task
@@ -33,6 +35,7 @@ from .chosen_tasks import chosen_tasks
 from .dataset_identity import DatasetIdentity
 from .recipe_goal import goal_of, named_modes, profile_of
 from .saved_built_ins import SavedBuiltIns
+from .source_identity import SourceIdentity, source_names
 from .vision_check import has_images, require_sight
 
 
@@ -52,14 +55,16 @@ class LoadedRecipe:
             named_modes(recipe, self.taxonomy)
             templates = Templates.load(recipe.templates)
         pairs = [self._cards(source) for source in recipe.sources]
+        with self._blame():
+            names = source_names(recipe.sources, pairs)
         self._check_names(pairs)
         with self._blame("runner"):
             recipe.runner.check()
         with self._blame("sandbox"):
             self.sandbox = make_sandbox(recipe.sandbox)
-        self.runners = {runner.name: runner for runner in (self._runner(*pair) for pair in pairs)}
-        injector = self._model("injector", recipe.models.injector)
-        checker = recipe.models.checker and self._model("checker", recipe.models.checker)
+        self.runners = {name: self._runner(number, name, *pairs[number]) for number, name in enumerate(names)}
+        injector = self._model("models.injector", recipe.models.injector)
+        checker = recipe.models.checker and self._model("models.checker", recipe.models.checker)
         self.method = InjectionSetup(
             recipe.forge,
             recipe.evidence,
@@ -80,6 +85,7 @@ class LoadedRecipe:
             runner.name: chosen_tasks(runner.benchmark, source, f"{origin}: sources[{number}]")
             for number, (source, runner) in enumerate(zip(recipe.sources, self.runners.values(), strict=True))
         }
+        self._warn_of_twins()
         with self._blame():
             self.plan = self._plan(self._saved.names_after(recipe, pairs))
 
@@ -102,10 +108,9 @@ class LoadedRecipe:
         return self.runners[job.source], self.tasks[job.source][job.task_id]
 
     def identity(self) -> DatasetIdentity:
-        """Raises InputError if this recipe would mix two datasets in OUT."""
-        return DatasetIdentity.of(self.recipe, self.runners.values(), self.taxonomy, self.method.templates).added_to(
-            self.dataset
-        )
+        """Raises InputError if this recipe would mix two datasets in OUT, or pay again for what it holds."""
+        today = DatasetIdentity.of(self.recipe, self.runners.values(), self.taxonomy, self.method.templates)
+        return today.added_to(self.dataset, self.tasks)
 
     def save(self) -> None:
         """Put in OUT what `status`, `verify`, workers and later runs need."""
@@ -131,11 +136,8 @@ class LoadedRecipe:
         return self._saved.benchmark(source), system
 
     def _check_names(self, pairs: list[tuple[Benchmark, System]]) -> None:
-        names = [f"{benchmark.name}/{system.name}" for benchmark, system in pairs]
         speakers = {speaker for _, system in pairs for speaker in system.card.speakers}
         with self._blame("sources"):
-            if twice := next((name for name in names if names.count(name) > 1), None):
-                raise InputError(f"{twice} is there twice. Remove one, or give its card another `name`.")
             for pair in pairs:
                 _check_private(*pair)
         with self._blame("models.speakers"):
@@ -146,16 +148,33 @@ class LoadedRecipe:
             if judged and self.recipe.models.grader is None:
                 raise InputError(f"a model grades {judged[0]}. Name one, as in `grader: gpt-5.4`.")
 
-    def _runner(self, benchmark: Benchmark, system: System) -> SourceRunner:
-        chosen, store = self.recipe.models, self.dataset.store
-        models = {
-            name: self._model(f"speakers.{name}", own) if own else self._model("agent", chosen.agent)
+    def _warn_of_twins(self) -> None:
+        for one, other in combinations(self.runners.values(), 2):
+            shared = self.tasks[one.name].keys() & self.tasks[other.name].keys()
+            if shared and SourceIdentity.of(one) == SourceIdentity.of(other):
+                log.warning(
+                    f"{self.origin}: sources: {one.name} and {other.name} have the same benchmark, system and models, "
+                    f"and each pays for its own runs of {len(shared)} shared task(s). Give one its own `agent` or "
+                    "`tasks`, unless you mean that."
+                )
+
+    def _speakers_models(self, number: int, benchmark: Benchmark, system: System) -> dict[str, Model]:
+        source, own = self.recipe.sources[number], self.recipe.models.speakers
+        field, agent = f"sources[{number}].agent" if source.agent else "models.agent", self.recipe.agent_of(source)
+        if source.agent and set(system.speakers) - benchmark.card.private.keys() <= own.keys():
+            raise InputError(
+                f"{self.origin}: {field}: it would write no step, since `models.speakers` gives each speaker of "
+                f"{system.name} a model. Take a speaker out of `models.speakers`, or remove this key."
+            )
+        return {
+            name: self._model(f"models.speakers.{name}", own[name]) if name in own else self._model(field, agent)
             for name in system.card.speakers
-            for own in [chosen.speakers.get(name)]
         }
-        grader_model = (
-            self._model("grader", chosen.grader) if chosen.grader and benchmark.grader.can_use_model else None
-        )
+
+    def _runner(self, number: int, name: str, benchmark: Benchmark, system: System) -> SourceRunner:
+        grades, store = self.recipe.models.grader, self.dataset.store
+        models = self._speakers_models(number, benchmark, system)
+        grader_model = self._model("models.grader", grades) if grades and benchmark.grader.can_use_model else None
         with self._blame("sandbox"):
             benchmark.grader.require_engine(self.sandbox)
         with self._blame("models.grader"):
@@ -176,11 +195,12 @@ class LoadedRecipe:
             self.recipe.limits,
             store,
             self.budget.cancelled,
+            name,
         )
 
-    def _model(self, role: str, settings: ModelSettings) -> Model:
+    def _model(self, field: str, settings: ModelSettings) -> Model:
         if digest(settings) not in self._models:
-            with self._blame(f"models.{role}"):
+            with self._blame(field):
                 self._models[digest(settings)] = Model(settings, self.dataset.store, self.budget)
         return self._models[digest(settings)]
 
@@ -196,6 +216,9 @@ class LoadedRecipe:
             modes={mode.code: self.method.key(mode) for mode in self.taxonomy.modes},
             search=self.method.search_key(),
             scout=self.method.scout_key(),
+            agent_models={
+                name: agent_model_of(runner, runner.benchmark.card.private) for name, runner in self.runners.items()
+            },
         )
         return RunPlan(
             recipe=recipe.model_dump(mode="json"),

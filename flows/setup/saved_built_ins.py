@@ -60,7 +60,7 @@ class SavedBuiltIns:
             or recipe.taxonomy
         ):
             return None
-        was, source_was = last.recipe, last.recipe["sources"][list(last.profiles).index(runner.name)]
+        was, source_was = last.recipe, last.settings_of(runner.name)
         then = (
             was["profile"],
             source_was["profile"],

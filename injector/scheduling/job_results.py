@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from pydantic import Field
+
 from ...core.migrations import StoredFormat, adding
 from ...core.records import Record, digest
 from ...core.store import Store
@@ -22,6 +24,8 @@ class ResultKeys(Record):
     search: str = ""
     scout: str = ""
     """Empty if seeds are not scouted."""
+    agent_models: dict[str, str] = Field(default_factory=dict)
+    """By source. Its key holds its models, so this is also true of a result that was stored without its model."""
 
     def made_for(self, seed: Seed) -> str:
         """What a scouting of this seed must have been made for, to count. Empty if it is not scouted."""
@@ -117,14 +121,20 @@ class JobResults:
             if key is None:
                 continue
             if isinstance(job, SeedJob) and (seed := self.store.get("seeds", key, Seed)):
-                history.seeds[job] = seed
+                history.seeds[job] = self._with_model(seed)
             elif isinstance(job, ScoutJob) and (scouting := self.store.get("plans", key, Scouting)):
                 history.scoutings[job] = scouting
             elif isinstance(job, ForkJob) and (attempt := self.store.get("attempts", key, Attempt)):
-                history.attempts[job] = attempt
+                named = self._with_model(attempt.seed)
+                history.attempts[job] = attempt if named is attempt.seed else attempt.model_copy(update={"seed": named})
             else:
                 history.unfinished.append(job)
         return history
+
+    def _with_model(self, seed: Seed) -> Seed:
+        if seed.agent_model:
+            return seed
+        return seed.model_copy(update={"agent_model": self.keys.agent_models.get(seed.source)})
 
     def _key(self, job: Job) -> str:
         key = self.keys.of(job)

@@ -1,5 +1,7 @@
 """A recipe as plain data, from which its scheduler can be rebuilt."""
 
+import re
+
 from pydantic import Field
 
 from ...core.errors import InputError
@@ -40,10 +42,18 @@ def _add_steering(old: Json) -> Json:
     return {"templates": {}} | old | {name: fields | old[name] for name, fields in added.items()}
 
 
+def _add_agent_models(old: Json) -> Json:
+    """Where speakers have models of their own, only the cards can tell, so the next run fills them in."""
+    models = old["recipe"]["models"]
+    label = re.sub(r"^local//(.*/)?", "local/", models["agent"]["model"])
+    known = {} if models["speakers"] else dict.fromkeys(old["keys"]["sources"], label)
+    return old | {"keys": {"agent_models": known} | old["keys"]}
+
+
 class RunPlan(Record):
     """What `generate` stores of its recipe, so that `status` and workers need no card and no model."""
 
-    stored_format = StoredFormat(_name_built_ins, _add_natural, _add_steering)
+    stored_format = StoredFormat(_name_built_ins, _add_natural, _add_steering, _add_agent_models)
 
     recipe: Json
     goal: Goal
@@ -75,6 +85,14 @@ class RunPlan(Record):
             f"{store.root.parent} holds no run. Name the `out` folder of a recipe that you have generated."
         )
 
+    def settings_of(self, source: str) -> Json:
+        """Its entry in the recipe's `sources`. Empty if it has left the recipe."""
+        return dict(zip(self.goal.sources, self.recipe["sources"], strict=True)).get(source, {})
+
+    def agent_of(self, source: str) -> Json | None:
+        """The settings of its own model, or else of the recipe's."""
+        return self.settings_of(source).get("agent") or self.recipe["models"]["agent"]
+
     def enter_seed(self, scheduler: Scheduler, job: SeedJob, seed: Seed, facts: SeedFacts | None) -> None:
         """`facts` are needed only if it was admitted."""
         sites = None
@@ -105,10 +123,8 @@ class RunPlan(Record):
             scheduler.failures[job.seed.source].add_control(job, scheduler.numbers[job], attempt.position or 0)
 
     def scheduler(self, results: JobResults, history: JobHistory) -> Scheduler:
-        counts = zip(self.goal.sources, (each.get("give_up_after") for each in self.recipe["sources"]), strict=True)
-        scheduler = Scheduler(
-            self.goal, history.numbers, {name: count for name, count in counts if count}, scouts=bool(self.keys.scout)
-        )
+        counts = {name: count for name in self.goal.sources if (count := self.settings_of(name).get("give_up_after"))}
+        scheduler = Scheduler(self.goal, history.numbers, counts, scouts=bool(self.keys.scout))
         for job, seed in history.seeds.items():
             self.enter_seed(scheduler, job, seed, results.facts(job) if seed.admitted else None)
         unfinished = set(history.unfinished)

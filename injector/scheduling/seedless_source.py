@@ -22,13 +22,13 @@ BROKEN_AFTER = 10
 _FIXES = {
     "step_limit": "Raise `limits.steps` or the system's own limit, or see whether the agent knows how to finish.",
     FAILED: "If its answers are right, mend the benchmark's `answer` or `grader`. If not, use a stronger "
-    "`models.agent` or easier tasks.",
+    "`agent` model or easier tasks.",
     "timeout": "Raise `limits.seconds`.",
     "out_of_memory": "Raise `limits.memory_mb`.",
     "out_of_disk": "Raise the tasks' `storage_mb`.",
     "cut_off": "Raise the agent's `max_tokens`.",
     UNCLEAR: "Name a `models.grader`, or have the question ask for the answer alone.",
-    UNFORMATTED: "Use a `models.agent` that keeps to the format, and see that the system hands its answer on whole.",
+    UNFORMATTED: "Use an `agent` model that keeps to the format, and see that the system hands its answer on whole.",
 }
 """By the endings that a sound agent meets on a hard task."""
 _STEPS_SHOWN = 3

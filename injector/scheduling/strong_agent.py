@@ -32,6 +32,6 @@ def too_strong(history: JobHistory, scheduler: Scheduler) -> Iterator[str]:
         if signs and passed >= MOSTLY * runs:
             yield (
                 f"{source}: the agent is too strong for these tasks: it passed {passed} of {runs}, and "
-                f"{' and '.join(signs)}. Use harder tasks or a weaker `models.agent`, or set `natural` to take the "
+                f"{' and '.join(signs)}. Use harder tasks or a weaker `agent` model, or set `natural` to take the "
                 f"failures that it makes by itself.{'' if ends else ' Another `models.injector` may find more.'}"
             )

@@ -47,7 +47,7 @@ class EarlierRows:
             else:
                 standing.append(old)
         # The first to go are those of a source that has left the recipe.
-        standing.sort(key=lambda old: (_source(old) not in self._sources, _place(old) not in self._attempts, old.id))
+        standing.sort(key=lambda old: (old.seed.source not in self._sources, _place(old) not in self._attempts, old.id))
         room = max(target - len(ids), 0)
         if standing[room:]:
             self._leaving[_REPLACED] |= {old.id: "" for old in standing[room:]}
@@ -109,7 +109,3 @@ def _place(attempt: Attempt) -> tuple:
         return (attempt.search.failure or attempt.id,)
     mode, plan = (attempt.job.mode, attempt.job.plan) if attempt.job else (attempt.mode, None)
     return attempt.seed.id, attempt.step, mode, attempt.sample, plan
-
-
-def _source(attempt: Attempt) -> str:
-    return f"{attempt.seed.benchmark}/{attempt.seed.system}"

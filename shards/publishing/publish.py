@@ -143,7 +143,8 @@ def _unrecorded_card(before: Dataset, cards: Mapping[str, BenchmarkCard], otherw
     """What an earlier release wrote, as nearly as its manifest tells. Whatever differs is taken for the user's."""
     if (old := before.find_manifest()) is None:
         return otherwise
-    names = list(dict.fromkeys(source.rpartition("/")[0] for source in old.funnel.by_source)) or list(cards)
+    names = list(dict.fromkeys(each.benchmark for each in old.funnel.sources.values()))
+    names = names or list(dict.fromkeys(source.rpartition("/")[0] for source in old.funnel.by_source)) or list(cards)
     known = _saved_cards(before, set(names) - cards.keys()) | dict(cards)
     taxonomy = RunPlan.load(before.store).taxonomy
     return dataset_card.body(

@@ -105,7 +105,8 @@ class Tables:
         except DamagedFile as error:
             log.warning(f"{error} Without it, seeds/ lacks the seed {seed.id}.")
             return None
-        return SeedRow(**dict(run), job=job.id, decoy_steps=seed.decoy_steps, warmstart_version=seed.warmstart_version)
+        own = seed.model_dump(include={"source", "agent_model", "decoy_steps", "warmstart_version"})
+        return SeedRow(**dict(run), **own, job=job.id)
 
     def _split(self, seed: Seed) -> str:
         """By today's `splits` for every row, so that no task lies in two."""
@@ -136,7 +137,7 @@ class Tables:
             return old.job
         seed = old.seed
         assert old.step is not None and old.mode
-        job = SeedJob(source=f"{seed.benchmark}/{seed.system}", task_id=seed.task_id)
+        job = SeedJob(source=seed.source, task_id=seed.task_id)
         if seed.decoy_steps:
             job = self._decoy_jobs.get((job, old.step, old.mode, old.sample, seed.decoy_steps[0]), job)
         return AttemptJob(seed=job, step=old.step, mode=old.mode, sample=old.sample)
