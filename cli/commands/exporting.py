@@ -11,7 +11,7 @@ from .options import AsJson
 
 def export(
     data: Annotated[
-        list[Path], typer.Argument(metavar="DATA...", help="A run's `out`, or any other traces. Several are merged.")
+        list[Path], typer.Argument(metavar="OUT|DATA", help="A run's `out`, or any other traces. Several are merged.")
     ],
     format: Annotated[str, typer.Option(help=f"One of {', '.join(FORMATS)}. parquet is the dataset itself.")],
     to: Annotated[str, typer.Option(help="A new or empty folder, or an fsspec URL such as s3://bucket/name.")],

@@ -75,7 +75,7 @@ def with_traces(funnel: Funnel, published: Sequence[Attempt]) -> Funnel:
 
 def _value(made: Attempt | AttemptRow, column: str) -> object:
     """An attempt has its source and its model through its seed."""
-    return getattr(made if column in type(made).model_fields else dict(made)["seed"], column)
+    return getattr(made.seed if isinstance(made, Attempt) and column in ("source", "agent_model") else made, column)
 
 
 def _with_count(counted: Any, traces: int) -> Any:

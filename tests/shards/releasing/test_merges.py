@@ -38,6 +38,9 @@ def test_a_run_its_copy_and_its_export_count_once(tmp_path):
     others = [run.path, stored_run(tmp_path / "copy")]
     done = warmstart.load(tmp_path / "logs").export("sft", tmp_path / "all", merge=others)
     assert (done.count, done.repeats, done.inputs) == (3, 6, {"run": {"train": 3}})
+    run.export("parquet", tmp_path / "one", merge=others[1])
+    one, before = warmstart.load(tmp_path / "one").status(), Dataset(run.path).manifest.funnel
+    assert (one.traces, one.attempts, one.calls, one.by_mode) == (3, before.attempts, before.calls, before.by_mode)
 
 
 def test_other_traces_under_one_id_are_kept_apart_and_the_first_keeps_it(tmp_path):
