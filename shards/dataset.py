@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Self
 
 from pydantic import Field, TypeAdapter, ValidationError
-from pydantic_core import to_json
 
 from ..agents.system import SNAPSHOT, System
 from ..core.errors import InputError, log
@@ -51,6 +50,7 @@ class Manifest(Record):
     stored_format = StoredFormat(
         lambda old: old | {"funnel": {"by_origin": {}} | old["funnel"]},
         adding(templates={}),
+        lambda old: old | {"funnel": {"sources": {}, "by_model": {}} | old["funnel"]},
         adding(version=None, parts=[], withheld={}),
     )
 
@@ -71,14 +71,6 @@ class Manifest(Record):
     """The names of the runs that a release was made of, in the order of their folders."""
     withheld: dict[str, int] = Field(default_factory=dict)
     """By split, the rows that have no label. `traces` does not count them."""
-
-    def to_file(self) -> bytes:
-        """Only a release needs format 4. Any other manifest stays one that earlier versions read."""
-        if self.version or self.parts:
-            return super().to_file()
-        return to_json(
-            {"format": 3, **self.model_dump(mode="json", exclude={"version", "parts", "withheld"})}, indent=2
-        )
 
     @classmethod
     def from_text(cls, text: str, path: Path) -> Self:

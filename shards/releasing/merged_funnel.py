@@ -4,12 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from ...core.text import Json
 from ...injector.attempt_record import Attempt
 from ...injector.outcomes import KEPT, OUTCOMES
-from ..funnel import Funnel, FunnelSlice
+from ..funnel import Funnel, FunnelSlice, SourceSeeds
 from ..schema import AttemptRow
 
-_SLICES = {"by_source": "source", "by_origin": "origin", "by_mode": "mode", "by_position": "position"}
+_SLICES = {
+    "by_source": "source",
+    "by_model": "agent_model",
+    "by_origin": "origin",
+    "by_mode": "mode",
+    "by_position": "position",
+}
+_NO_TRACES: Json = {"traces": 0, "terminal": 0, "tasks": 0}
 
 
 def funnel_of_rows(seeds: int, rows: Sequence[AttemptRow], published: Sequence[Attempt]) -> Funnel:
@@ -18,32 +26,35 @@ def funnel_of_rows(seeds: int, rows: Sequence[AttemptRow], published: Sequence[A
     def sliced(column: str) -> dict[str, FunnelSlice]:
         return _slices((_value(row, column), _slice_of(row)) for row in rows)
 
-    whole = _added([*map(_slice_of, rows)])
+    slices: Json = {name: sliced(column) for name, column in _SLICES.items()}
     funnel = Funnel(
-        **dict.fromkeys(("target", "traces", "terminal", "tasks"), 0),
+        target=len(published),
+        **_NO_TRACES,
         seeds={"admitted": seeds},
         attempts=len(rows),
-        outcomes=whole.outcomes,
+        outcomes=_outcomes({row.outcome: 1} for row in rows),
         **_sums(rows, "calls", "input_tokens", "output_tokens", "dollars"),
         dollars_per_trace=None,
-        **{name: sliced(column) for name, column in _SLICES.items()},
+        **slices,
         given_up=[],
         warnings=[],
     )
-    return with_traces(funnel, published).model_copy(update={"target": len(published)})
+    return with_traces(funnel, published)
 
 
 def summed_funnel(funnels: Mapping[str, Funnel], published: Sequence[Attempt]) -> Funnel:
     """`funnels` are by the name of their run."""
     parts = list(funnels.values())
     totals = "target", "attempts", "calls", "input_tokens", "output_tokens", "dollars", "assumed_dollars"
+    slices: Json = {name: _slices(pair for each in parts for pair in getattr(each, name).items()) for name in _SLICES}
     funnel = Funnel(
-        **dict.fromkeys(("traces", "terminal", "tasks"), 0),
+        **_NO_TRACES,
         **_sums(parts, *totals),
-        seeds=dict(sum((Counter(each.seeds) for each in parts), Counter[str]()).most_common()),
+        seeds=_total(each.seeds for each in parts),
+        sources=_sources(parts),
         outcomes=_outcomes(each.outcomes for each in parts),
         dollars_per_trace=None,
-        **{name: _slices(pair for each in parts for pair in getattr(each, name).items()) for name in _SLICES},
+        **slices,
         given_up=[cell for each in parts for cell in each.given_up],
         warnings=[f"{name}: {warning}" for name, each in funnels.items() for warning in each.warnings],
     )
@@ -63,13 +74,8 @@ def with_traces(funnel: Funnel, published: Sequence[Attempt]) -> Funnel:
 
 
 def _value(made: Attempt | AttemptRow, column: str) -> object:
-    """What was stored before a source had a name of its own is named by its pair."""
-    if column != "source":
-        return getattr(made, column)
-    if isinstance(made, AttemptRow):
-        return dict(made).get("source") or f"{made.benchmark}/{made.system}"
-    job = made.search.job if made.search else made.job
-    return job.seed.source if job else f"{made.seed.benchmark}/{made.seed.system}"
+    """An attempt has its source and its model through its seed."""
+    return getattr(made.seed if isinstance(made, Attempt) and column in ("source", "agent_model") else made, column)
 
 
 def _with_count(counted: Any, traces: int) -> Any:
@@ -97,8 +103,22 @@ def _added(slices: Sequence[FunnelSlice]) -> FunnelSlice:
     )
 
 
+def _sources(funnels: Sequence[Funnel]) -> dict[str, SourceSeeds]:
+    """Runs may give one name to sources with different models. It then names them all."""
+    found: dict[str, SourceSeeds] = {}
+    for name in sorted({name for each in funnels for name in each.sources}):
+        own = [each.sources[name] for each in funnels if name in each.sources]
+        models = ", ".join(dict.fromkeys(each.agent_model for each in own if each.agent_model))
+        found[name] = own[0].model_copy(update={"agent_model": models or None, "seeds": _total(e.seeds for e in own)})
+    return found
+
+
+def _total(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    return dict(sum(map(Counter, counts), Counter[str]()).most_common())
+
+
 def _outcomes(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
-    total = sum(map(Counter, counts), Counter[str]())
+    total = Counter(_total(counts))
     return {name: total[name] for name in OUTCOMES if total[name]}
 
 

@@ -38,6 +38,9 @@ def test_a_run_its_copy_and_its_export_count_once(tmp_path):
     others = [run.path, stored_run(tmp_path / "copy")]
     done = warmstart.load(tmp_path / "logs").export("sft", tmp_path / "all", merge=others)
     assert (done.count, done.repeats, done.inputs) == (3, 6, {"run": {"train": 3}})
+    run.export("parquet", tmp_path / "one", merge=others[1])
+    one, before = warmstart.load(tmp_path / "one").status(), Dataset(run.path).manifest.funnel
+    assert (one.traces, one.attempts, one.calls, one.by_mode) == (3, before.attempts, before.calls, before.by_mode)
 
 
 def test_other_traces_under_one_id_are_kept_apart_and_the_first_keeps_it(tmp_path):
@@ -119,6 +122,7 @@ def test_two_models_make_one_dataset_that_every_command_takes(runs, tmp_path, se
     assert command("show", to, traces[-1]["id"])["when"] == traces[-1]["when"]
     funnel, spent = command("status", to), sum(Dataset(out).manifest.funnel.dollars for out in runs)
     assert (funnel["traces"], funnel["tasks"], funnel["dollars"]) == (12, 3, pytest.approx(spent))
+    assert {name: own["traces"] for name, own in funnel["by_model"].items()} == {"openai/large": 6, "openai/small": 6}
     assert command("audit", to, "--out", tmp_path / "notes")["traces"] == 12
     assert sum(map(len, datasets.load_dataset(str(to), cache_dir=tmp_path / "hf").values())) == 12
     assert not warmstart.load(to).evaluate(serve(judge()).model("judge"), out=tmp_path / "results").pending

@@ -147,7 +147,7 @@ def test_the_labels_of_the_test_split_cannot_be_recovered(made):
     train = rows_of(public, "data", "train")
     for dataset, count in [(Dataset(public), len(train)), *((part, len(train) // 2) for part in Dataset(public).parts)]:
         funnel, recipe = dataset.manifest.funnel, dataset.manifest.recipe
-        for slices in (funnel.by_mode, funnel.by_position, funnel.by_origin, funnel.by_source):
+        for slices in (funnel.by_mode, funnel.by_position, funnel.by_origin, funnel.by_source, funnel.by_model):
             assert (
                 sum(each.traces for each in slices.values()) == sum(each.attempts for each in slices.values()) == count
             )

@@ -22,7 +22,7 @@ def test_a_version_is_in_both_manifests_and_the_card_and_leaves_a_further_copy(t
     warmstart.load(to).export("parquet", copy := tmp_path / "copy")
     card = (copy / "README.md").read_text()
     assert ("Version" in card, card.count("our own versions"), (copy / "SHA256SUMS").exists()) == (False, 1, False)
-    assert "version" not in json.loads((copy / "manifest.json").read_text())
+    assert json.loads((copy / "manifest.json").read_text())["version"] is None
 
 
 @pytest.mark.skipif(not shutil.which("sha256sum"), reason="sha256sum is not installed")
