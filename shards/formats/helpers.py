@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from ...core.text import Json, clean
 from ...models import image_parts
 from ...taxonomy.modes import Taxonomy
 from ..dataset import Dataset
-from ..schema import BadLabel, Origin, Trace
+from ..schema import BadLabel, Origin, SeedRow, Trace
 
 Traces = Iterable[tuple[str, Trace]]
 """Each with its split. They come one at a time, and can be gone through only once."""
@@ -32,15 +32,31 @@ class ExportContext(NamedTuple):
     """The ids of the natural traces, for those that have no provenance to say so."""
     with_seeds: bool = False
     """For `sft`: passing runs are written too."""
+    on_left_out: Callable[[Trace, str], None] | None = None
+    """Set by `export`, which keeps the counts."""
+    parts: Mapping[str, Dataset] = {}
+    """In a merge, in the place of `dataset`: by trace id, the run of ours that it is from."""
+    seeds: Callable[[], Iterable[tuple[str, SeedRow]]] | None = None
+    """In a merge, in the place of each dataset's seeds/: the rows of them all, under their new ids."""
+    merges_origins: bool = False
+    """It is a merge with natural traces in it."""
+    version: str | None = None
+    withheld: Container[str] = ()
+    """The splits that are written with no label. Their traces all come with the same one, which means nothing."""
+
+    def leave_out(self, trace: Trace, reason: str) -> None:
+        """For a writer that was given a trace, and cannot write it. `reason` ends "Left out 3 trace(s), since ..."."""
+        if self.on_left_out:
+            self.on_left_out(trace, reason)
 
     @property
     def datasets(self) -> list[Dataset]:
         """Every run of ours that the traces are from."""
-        return [self.dataset] if self.dataset else []
+        return [self.dataset] if self.dataset else list(dict.fromkeys(self.parts.values()))
 
     def dataset_of(self, trace: Trace) -> Dataset | None:
         """The run whose store holds this trace's episodes, under `trace.id`. None if it is from no run of ours."""
-        return self.dataset
+        return self.parts.get(trace.id, self.dataset)
 
     def origin(self, trace: Trace) -> Origin:
         if trace.provenance:
@@ -49,7 +65,7 @@ class ExportContext(NamedTuple):
 
     def listed_origin(self, trace: Trace, key: str = "origin") -> Json:
         """A row without it is injected. In a run with `natural` every row has it, so that they have the same keys."""
-        is_mixed = self.dataset and self.dataset.manifest.recipe.get("natural")
+        is_mixed = self.dataset.manifest.recipe.get("natural") if self.dataset else self.merges_origins
         origin = self.origin(trace)
         return {key: origin} if is_mixed or origin == "natural" else {}
 
