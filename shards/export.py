@@ -22,7 +22,7 @@ from .formats.restricted_tasks import restricted_benchmarks
 from .formats.whowhen_pro.release import FrameworkFallback
 from .publishing import dataset_card
 from .releasing.checksums import CHECKSUMS, write_checksums
-from .schema import Trace
+from .schema import SeedRow, Trace
 
 _NOTICE = Path(__file__).parent / "templates" / "export_notice.jinja"
 _SPLIT_NAME = TypeAdapter(Name)
@@ -44,6 +44,9 @@ class Exported(Record):
     """The other traces that the format cannot hold, by reason."""
     unshareable: dict[str, int]
     """The number of traces from each benchmark that forbids resharing."""
+    seeds: int = 0
+    """The passing runs that `with_seeds` added. They are in no other count."""
+    unshareable_seeds: dict[str, int] = Field(default_factory=dict)
     fallbacks: list[FrameworkFallback]
     restricted: list[str] = Field(default_factory=list)
     """For `parquet`: the benchmarks that are gated or forbid resharing, and whose tasks are in store.zip."""
@@ -57,7 +60,7 @@ class Exported(Record):
 
     def unused_fields(self) -> set[str]:
         """Those that a manifest and `--json` have only where they say something."""
-        rare = "left_out", "version", "inputs", "repeats", "withheld", "answers"
+        rare = "left_out", "seeds", "unshareable_seeds", "version", "inputs", "repeats", "withheld", "answers"
         return {name for name, value in self if name in rare and not value}
 
 
@@ -93,7 +96,7 @@ def export(
     check_options(format, context.version, with_seeds=context.with_seeds)
     writer = import_module(f".formats.{FORMATS[format]}", __package__)
     tally = _Counts(context, needs_mode=getattr(writer, "NEEDS_MODE", False))
-    context = context._replace(on_left_out=tally.leave_out)
+    context = context._replace(on_left_out=tally.leave_out, on_seed=tally.add_seed)
     with destination(to) as folder:
         fallbacks = ((merge and merge.write) or writer.write)(filter(tally.admit, traces), folder, context) or []
         if tally.left_out and not tally.ids:
@@ -109,6 +112,8 @@ def export(
             without_mode=tally.without_mode,
             left_out=tally.left_out,
             unshareable=+tally.unshareable,
+            seeds=tally.seeds,
+            unshareable_seeds=+tally.unshareable_seeds,
             fallbacks=fallbacks,
             restricted=restricted_benchmarks(context.dataset.out if context.dataset else folder)
             if format == "parquet"
@@ -143,15 +148,18 @@ def _give_notice(done: Exported, folder: Path) -> None:
     """Before anything is uploaded, while Ctrl-C can still prevent it."""
     if counts := ", ".join(f"{count} of the traces are from {name}" for name, count in done.unshareable.items()):
         log.warning(f"{counts}, which forbid{'s' * (len(done.unshareable) == 1)} resharing. Do not publish those.")
+    for name, count in done.unshareable_seeds.items():
+        log.warning(f"{count} of the passing runs are from {name}, which forbids resharing. Do not publish those.")
     if done.restricted:
         log.warning(
             f"store.zip holds the questions and answers of {', '.join(done.restricted)}: gated, or not to be "
             "reshared. Do not publish this copy as it is. NOTICE.md says what to remove."
         )
-    if done.unshareable or done.restricted:
+    if done.unshareable or done.unshareable_seeds or done.restricted:
         notice = render(
             _NOTICE,
             unshareable=done.unshareable,
+            unshareable_seeds=done.unshareable_seeds,
             restricted=done.restricted,
             parts=(folder / PARTS).exists(),
             total=done.count,
@@ -172,6 +180,12 @@ class _Counts:
         self.left_out: Counter[str] = Counter()
         self.splits: Counter[str] = Counter()
         self.unshareable: Counter[str] = Counter()
+        self.seeds = 0
+        self.unshareable_seeds: Counter[str] = Counter()
+
+    def add_seed(self, seed: SeedRow) -> None:
+        self.seeds += 1
+        self.unshareable_seeds[seed.benchmark] += not seed.shareable
 
     def admit(self, pair: tuple[str, Trace]) -> bool:
         split, trace = pair

@@ -8,7 +8,8 @@ from warmstart.shards.schema import Checks, Provenance, Trace
 from warmstart.taxonomy.modes import Taxonomy
 
 PNG, JPEG = b"\x89PNG\r\n\x1a\nchart", b"\xff\xd8\xff\xe0photo"
-FOREIGN_FORMATS = [name for name in FORMATS if name != "parquet"]
+FOREIGN_FORMATS = [name for name in FORMATS if name not in ("parquet", "preference")]
+"""Those that need no run's store."""
 SECRET = "PROVENANCE"
 
 

@@ -62,7 +62,8 @@ def export(
         say(f"From {name}: {', '.join(f'{count} {split}' for split, count in splits.items())}")
     if done.answers:
         say(f"The answers to {sum(done.withheld.values())} test trace(s) are in {done.answers}. Keep them private.")
-    return say(f"Wrote {done.count} traces to {to}{f', as version {version}' if version else ''}.")
+    seeds = f" and {done.seeds} passing runs" if done.seeds else ""
+    return say(f"Wrote {done.count} traces{seeds} to {to}{f', as version {version}' if version else ''}.")
 
 
 COMMANDS = (export,)

@@ -40,6 +40,8 @@ class ExportContext(NamedTuple):
     """In a merge, in the place of each dataset's seeds/: the rows of them all, under their new ids."""
     merges_origins: bool = False
     """It is a merge with natural traces in it."""
+    on_seed: Callable[[SeedRow], None] = lambda seed: None
+    """For a writer to call with each passing run that it adds. Set by `export` too."""
     version: str | None = None
     withheld: Container[str] = ()
     """The splits that are written with no label. Their traces all come with the same one, which means nothing."""

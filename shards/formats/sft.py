@@ -30,6 +30,7 @@ def write(traces: Traces, to: Path, context: ExportContext) -> None:
 def _with_seeds(traces: Traces, context: ExportContext) -> Rows:
     without_prompts = set[tuple[str, str, str]]()
     for split, seed in passing_runs(context):
+        context.on_seed(seed)
         if seed.prompts is None:
             without_prompts.add((seed.benchmark, seed.system, seed.task_id))
         yield split, _row(seed, _prompt(seed, context), render(_PROMPTS / "sft_no_error.jinja"), {"origin": "seed"})

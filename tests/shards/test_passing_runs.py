@@ -65,6 +65,8 @@ def test_seeds_keep_their_marks_and_do_not_need_their_traces(out, tmp_path):
         ("train", "seed", True),
         ("test", "seed", False),
     }
+    assert "bins: 1 passing run(s)" in (tmp_path / "to" / "NOTICE.md").read_text()
+    assert "\nseeds: 3\n" in (tmp_path / "to" / "warmstart-export.yaml").read_text()
 
 
 def test_lost_seeds_are_named_and_none_at_all_is_refused(out, tmp_path, caplog):
