@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+from ..audit.browsing.row_index import DataRows
 from ..audit.checks.compared_runs import AgainstRuns
 from ..audit.examine import Audit, examine
 from ..audit.retesting.retest_fitness import about_retest
 from ..audit.retesting.retest_results import read_retest
-from ..audit.web.report import report
+from ..audit.web.one_file import one_file
+from ..audit.web.report import LINKED_PAGE, linked_traces, report
 from ..core.errors import InputError, log, unless_stopped
 from ..core.files import write_atomically
 from ..shards.corpus import NOTES, Corpus
@@ -58,6 +60,7 @@ def audit_data(
     page = report(corpus, found, outlines).encode()
     try:
         write_atomically(path := notes / "report.html", page)
+        _write_linked(corpus, notes, found)
     except OSError as error:
         problem = f"No report was written to {notes}: {error.strerror}. Give --out a folder that you can write to."
         if out:
@@ -65,3 +68,13 @@ def audit_data(
         log.warning(problem)
         return unless_stopped(found, stopped)
     return unless_stopped(found.model_copy(update={"report": path}), stopped)
+
+
+def _write_linked(corpus: Corpus, notes: Path, found: Audit) -> None:
+    """The traces that the report links to, so that it needs no server."""
+    if not (places := linked_traces(found)):
+        return (notes / LINKED_PAGE).unlink(missing_ok=True)
+    rows = (data := DataRows(corpus.path, notes)).read_only(places)
+    return write_atomically(
+        notes / LINKED_PAGE, one_file(data, [("traces", row) for row in rows], with_logs=False).encode()
+    )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 
 from ...core.errors import InputError
 from ...injector.attempt_record import Attempt
@@ -12,7 +13,8 @@ from ...injector.outcomes import KEPT, OUTCOMES
 from ...injector.scheduling.jobs import Plan
 from ...models.job_log import LogEntry, LoggedEpisode, read_log
 from ...shards.dataset import Dataset
-from ...shards.schema import Run, Trace
+from ...shards.parquet_files import from_plain, read_plain
+from ...shards.schema import Run, SeedRow, Trace
 from ...shards.stored_runs import stored_run, stored_trace
 from .advice import ATTEMPT_FIXES, SEED_FIXES, SEED_OUTCOMES
 from .listed_row import ListedRow, RowKind
@@ -26,7 +28,7 @@ CALLS = {
     "grade": "The grader weighs an answer",
 }
 """What to call a logged call, by its purpose."""
-NO_LOG = "Its requests, later rollouts and controls are not listed, since the version that made it kept no log of them."
+NO_LOG = "Its requests, later rollouts and controls are not listed. Public releases and earlier versions keep no log."
 
 
 @dataclass(frozen=True)
@@ -98,10 +100,14 @@ def _of_other(data: DataRows, row: ListedRow) -> RowDetails:
 
 
 def _of_seed(data: DataRows, row: ListedRow) -> RowDetails:
+    if row.place:
+        shard = read_plain(data.path / row.place.file, SeedRow)
+        run = from_plain(SeedRow, next(islice(shard, row.place.at, None)))
+        return RowDetails("seeds", row, f"A seed: {SEED_OUTCOMES[row.outcome]}.", run=run, decoy_steps=run.decoy_steps)
     jobs, seed = next(((jobs, seed) for jobs in data.stores if (seed := jobs.seed(row))), (None, None))
     if not (jobs and seed):
         raise InputError(f"The seed {row.id} has been made anew since it was listed. Look again in a moment.")
-    scoutings = jobs.scoutings(seed.id)
+    scoutings = jobs.scoutings(row.id)
     return RowDetails(
         "seeds",
         row,
@@ -124,7 +130,9 @@ def _of_attempt(
     if not trace and made.outcome == KEPT:
         trace = stored_trace(dataset, made)
     own = read_log(dataset.store, made.id)
-    scouted = [name for jobs in data.stores for name, each in jobs.scoutings(seed.id) if plan in (each.plans or ())]
+    scouted = [
+        name for jobs in data.stores for name, each in jobs.scoutings(row.seed_id or "") if plan in (each.plans or ())
+    ]
     # A search that found no step has the task's own seed, which is no branch of it.
     has_good_step = seed.episode and (made.rollout or not made.search)
     found = RowDetails(

@@ -1,7 +1,7 @@
 """All the rows of one DATA. They are read in the background, the traces first, and follow a run that is going on."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from ...core.errors import InputError, WarmstartError, log
 from ...injector.attempt_record import Attempt
 from ...injector.outcomes import KEPT
 from ...injector.scheduling.run_plan import RunPlan
-from ...shards.corpus import BadRow, Corpus, other_data
+from ...shards.corpus import BadRow, Corpus, RowLocation, other_data
 from ...shards.dataset import Dataset
 from ...shards.parquet_files import is_shard
 from ...shards.stored_runs import stored_trace
@@ -19,7 +19,7 @@ from ...taxonomy.modes import Mode
 from .listed_row import UNPUBLISHED, ChosenRows, ListedRow, RowKind, RowQuery, choose, gist_of
 from .run_texts import RunTexts
 from .stored_jobs import StoredJobs, moments
-from .table_rows import attempts_in, lengths_in, other_rows, text_of_run, texts_in, traces_in
+from .table_rows import attempts_in, entry_row, other_rows, seeds_in, text_of_run, texts_in, traces_in
 
 POLL_SECONDS = 2
 KINDS: tuple[RowKind, ...] = ("traces", "attempts", "seeds")
@@ -48,7 +48,7 @@ class DataRows:
         self._texts = RunTexts()
         self._published_jobs: set[str | None] = set()
         self._kept: list[ListedRow] = []
-        self._lengths: dict[str, int] = {}
+        self._published_seeds: dict[str, ListedRow] = {}
 
     def mode_names(self) -> dict[str, str]:
         return {code: mode.name for code, mode in self.modes.items()}
@@ -68,6 +68,13 @@ class DataRows:
         finally:
             self.has_rows.set()
             self.has_texts.set()
+
+    def read_only(self, places: Iterable[RowLocation]) -> list[ListedRow]:
+        """These traces, in place of `read`."""
+        assert self.corpus
+        self.modes = {mode.code: mode for mode in self.corpus.taxonomy.modes}
+        self._add_traces(rows := [entry_row(self.corpus.entry(place)) for place in places])
+        return rows
 
     def catch_up(self) -> None:
         self._read_stores([each for each in self.stores if each.is_ahead])
@@ -99,9 +106,9 @@ class DataRows:
         for jobs in self.stores:
             if found := jobs.attempt(row):
                 return jobs.dataset, found
-        # One of an earlier recipe.
+        # One of an earlier recipe, or of a public release.
         known = self.dataset and self.corpus and row.id in self.dataset.index.attempts
-        return (self.dataset, self.dataset.attempt(row.id)) if self.dataset and known else None
+        return (self.dataset.part_of(row.id), self.dataset.attempt(row.id)) if self.dataset and known else None
 
     def _read_other(self) -> None:
         assert self.corpus
@@ -113,19 +120,21 @@ class DataRows:
     def _read_run(self, dataset: Dataset) -> None:
         for shard in self.corpus.lost if self.corpus else ():
             self._fault(f"{shard.file}: {shard.fault}. `warmstart generate` writes it anew.")
-        readers: dict[str, Callable[[Path], None]] = {
-            "data": lambda path: self._add_traces([*traces_in(self.path, path.relative_to(self.path).as_posix())]),
-            "attempts": lambda path: self._add_attempts([*attempts_in(path)]),
-            "seeds": lambda path: self._lengths.update(lengths_in(path)),
+        readers: dict[str, Callable[[str], None]] = {
+            "data": lambda file: self._add_traces([*traces_in(self.path, file)]),
+            "attempts": lambda file: self._add_attempts([*attempts_in(self.path, file)]),
+            "seeds": lambda file: self._published_seeds.update((row.id, row) for row in seeds_in(self.path, file)),
         }
         for table, read in readers.items():
             for path in self._shards(table):
                 try:
-                    read(path)
+                    read(path.relative_to(self.path).as_posix())
                 except InputError as error:
                     self._fault(str(error))
         self._published_jobs = {row.job for row in self.rows["attempts"].values()}
-        self.stores = [StoredJobs(part) for part in [dataset] if RunPlan.find(part.store)]
+        self.stores = [StoredJobs(part) for part in dataset.parts if RunPlan.find(part.store)]
+        if not self.stores:  # A public release keeps no record of its jobs.
+            self.rows["seeds"] = self._published_seeds
         self._read_stores(self.stores)
         taxonomies = [*(each.plan.taxonomy for each in self.stores), *([self.corpus.taxonomy] if self.corpus else ())]
         self.modes = {mode.code: mode for taxonomy in taxonomies for mode in taxonomy.modes}
@@ -156,15 +165,15 @@ class DataRows:
                     continue
                 if listed := attempts.get(row.id):
                     row.calls, row.dollars = listed.calls, listed.dollars
-                elif row.outcome == KEPT:
+                elif row.outcome == KEPT and jobs.is_ahead:
                     self._kept.append(row)
                 self.unpublished += not listed
                 self._add_attempts([row])
         # Older tables and stores lack these.
         models = {row.source: row.model for row in seeds.values()}
         for row in (*seeds.values(), *attempts.values()):
-            seed = seeds.get(row.seed_id or "")
-            row.steps = row.steps or (seed and seed.steps) or self._lengths.get(row.seed_id or "")
+            known = (each.get(row.seed_id or "") for each in (seeds, self._published_seeds))
+            row.steps = row.steps or next((seed.steps for seed in known if seed and seed.steps), None)
             row.model = row.model or models.get(row.source)
 
     def _add_unpublished(self) -> None:

@@ -31,6 +31,7 @@ class StoredJobs:
         self.ledger = Ledger(self.store.root)
         self.unfinished: dict[str, Job] = {}
         self.is_ahead = is_ahead(dataset)
+        self._listed_ids = {own: listed for listed, own in dataset.own_ids.items()}
         self._seen: set[str] = set()
         self._jobs: dict[str, str] = {}
         """By the id of a seed or an attempt that was read here."""
@@ -56,16 +57,20 @@ class StoredJobs:
 
     def seed(self, row: ListedRow) -> Seed | None:
         found = self._result(self._jobs.get(row.id))
-        return found if isinstance(found, Seed) and found.id == row.id else None
+        return found if isinstance(found, Seed) and self._listed(found.id) == row.id else None
 
     def attempt(self, row: ListedRow) -> Attempt | None:
         found = self._result(self._jobs.get(row.id) or row.job)
-        return found if isinstance(found, Attempt) and found.id == row.id else None
+        return found if isinstance(found, Attempt) and self._listed(found.id) == row.id else None
 
     def scoutings(self, seed_id: str) -> list[tuple[str, Scouting]]:
         """Each with its job's id, in the order of their rounds."""
         jobs = [job for job in map(self._job, self._scouts[self._jobs.get(seed_id, "")]) if isinstance(job, ScoutJob)]
         return [(job.id, self.results.scouting(job)) for job in sorted(jobs, key=lambda job: job.round)]
+
+    def _listed(self, own_id: str) -> str:
+        """Two runs of a release may give one id to different rows. A seed that failed is in none of its tables."""
+        return self._listed_ids.get(own_id, f"{own_id}-{self.dataset.out.name}") if self.dataset.is_part else own_id
 
     def _job(self, name: str) -> Job:
         return self.store.require("jobs", name, Launch).job
@@ -78,15 +83,15 @@ class StoredJobs:
         if isinstance(job, ScoutJob):
             self._scouts[job.seed.id].append(name)
         elif isinstance(job, SeedJob) and isinstance(result, Seed):
-            self._jobs[result.id] = name
+            self._jobs[self._listed(result.id)] = name
             yield "seeds", self._seed_row(name, job, result)
         elif isinstance(job, ForkJob) and isinstance(result, Attempt):
-            self._jobs[result.id] = name
+            self._jobs[self._listed(result.id)] = name
             yield "attempts", self._attempt_row(name, job, result)
 
     def _seed_row(self, name: str, job: SeedJob, seed: Seed) -> ListedRow:
         return ListedRow(
-            id=seed.id,
+            id=self._listed(seed.id),
             source=job.source,
             task_id=seed.task_id,
             outcome=DECOY if job.decoy else seed.outcome,
@@ -94,14 +99,14 @@ class StoredJobs:
             detail=gist_of(seed.detail),
             model=self._model(seed),
             steps=self.results.facts(job).length if seed.admitted else None,
-            seed_id=seed.id,
+            seed_id=self._listed(seed.id),
             job=name,
         )
 
     def _attempt_row(self, name: str, job: ForkJob, made: Attempt) -> ListedRow:
         paid = self.ledger.accounts.get(name)
         return ListedRow(
-            id=made.id,
+            id=self._listed(made.id),
             source=job.seed.source,
             task_id=made.seed.task_id,
             outcome=made.outcome,
@@ -113,13 +118,13 @@ class StoredJobs:
             step=made.step,
             calls=paid and paid.calls,
             dollars=paid and paid.dollars,
-            seed_id=made.seed.id,
+            seed_id=self._listed(made.seed.id),
             job=name,
         )
 
     def _model(self, seed: Seed) -> str:
         agent = self.plan.recipe["models"]["agent"]
-        return getattr(seed, "agent_model", None) or ModelSettings.model_construct(**agent).label
+        return seed.agent_model or ModelSettings.model_construct(**agent).label
 
 
 def is_ahead(dataset: Dataset) -> bool:

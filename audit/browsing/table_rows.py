@@ -5,7 +5,8 @@ from pathlib import Path
 from sys import intern
 
 from ...core.text import joined
-from ...shards.corpus import BadRow, Corpus, RowLocation
+from ...seeds.collect import ADMITTED
+from ...shards.corpus import BadRow, Corpus, CorpusEntry, RowLocation
 from ...shards.formats.logs.graded_run import GradedRun
 from ...shards.parquet_files import read_columns, split_in
 from ...shards.schema import Run
@@ -43,8 +44,8 @@ def traces_in(root: Path, file: str) -> Iterator[ListedRow]:
         )
 
 
-def attempts_in(path: Path) -> Iterator[ListedRow]:
-    for row in read_columns(path, [*_NAMES, *_ATTEMPT]):
+def attempts_in(root: Path, file: str) -> Iterator[ListedRow]:
+    for row in read_columns(root / file, [*_NAMES, *_ATTEMPT]):
         yield ListedRow(
             **{name: row.get(name) for name in ("seed_id", "step", "mode", "calls", "dollars", "job")},
             id=row["id"],
@@ -58,8 +59,19 @@ def attempts_in(path: Path) -> Iterator[ListedRow]:
         )
 
 
-def lengths_in(path: Path) -> dict[str, int]:
-    return {row["id"]: len(row["steps"] or ()) for row in read_columns(path, ["id", _ANY_STEP])}
+def seeds_in(root: Path, file: str) -> Iterator[ListedRow]:
+    for at, row in enumerate(read_columns(root / file, [*_NAMES, "agent_model", "question", _ANY_STEP])):
+        yield ListedRow(
+            id=row["id"],
+            source=_source(row),
+            task_id=row["task_id"],
+            outcome=ADMITTED,
+            gist=gist_of(row["question"]),
+            model=row.get("agent_model"),
+            steps=len(row["steps"] or ()),
+            seed_id=row["id"],
+            place=RowLocation(file, at),
+        )
 
 
 def texts_in(path: Path) -> Iterator[tuple[str, str]]:
@@ -81,11 +93,16 @@ def other_rows(corpus: Corpus, on_bad_row: Callable[[BadRow], None]) -> Iterator
     if corpus.logs:
         yield from ((_run_row(found), found.run) for found in corpus.runs(on_bad_row))
         return
-    for entry in corpus.entries(on_bad_row):
-        (file, at), trace = entry.place, entry.trace
-        row = _run_row(GradedRun(trace, "failed", injected=entry.injected, split=entry.split, file=file, at=at))
-        row.number = entry.coordinates[trace.when]
-        yield row, trace
+    yield from ((entry_row(entry), entry.trace) for entry in corpus.entries(on_bad_row))
+
+
+def entry_row(entry: CorpusEntry) -> ListedRow:
+    (file, at), trace = entry.place, entry.trace
+    row = _run_row(GradedRun(trace, "failed", injected=entry.injected, split=entry.split, file=file, at=at))
+    row.number = entry.coordinates[trace.when]
+    if made := trace.provenance:
+        row.outcome, row.model, row.found_blind = PUBLISHED, made.agent_model, made.found_blind
+    return row
 
 
 def _run_row(found: GradedRun) -> ListedRow:

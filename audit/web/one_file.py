@@ -33,7 +33,7 @@ def one_file(data: DataRows, rows: Sequence[tuple[RowKind, ListedRow]], *, with_
     listed: dict[str, list[Json]] = {kind: [] for kind in KINDS}
     for kind, row in rows:
         found = details_of(data, kind, row)
-        found = found if with_logs else replace(found, log=[])
+        found = found if with_logs else replace(found, log=[], notes=[])
         page = answers[f"{kind}/{row.id}"] = details_on_page(data, found)
         listed[kind].append(page["row"])
         for number, entry in enumerate(page["log"]):

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -57,15 +58,15 @@ def test_each_fix_is_for_an_outcome_that_exists():
     assert SEED_FIXES.keys() <= SEED_OUTCOMES.keys()
 
 
-def test_a_run_of_the_first_release_opens_whole():
-    with viewing(FORMAT_1) as server:
+def test_a_run_of_the_first_release_opens_whole(tmp_path):
+    with viewing(shutil.copytree(FORMAT_1, tmp_path / "copy")) as server:
         assert api(server, "about")["counts"] == {"traces": 3, "attempts": 4, "seeds": 2}
         (dropped,) = api(server, "attempts?outcome=unchanged")["rows"]
         assert dropped["steps"] == api(server, f"seeds/{dropped['seed_id']}")["row"]["steps"] == 3
         assert api(server, f"attempts/{dropped['id']}")["outcome"].startswith("Dropped, because the forged step was")
         fork = api(server, f"traces/{api(server, 'traces')['rows'][0]['id'][:6]}")
         assert fork["passing"]["final_answer"] != fork["run"]["final_answer"]
-        assert "kept no log" in fork["notes"][0]
+        assert "keep no log" in fork["notes"][0]
 
 
 def test_faulty_rows_and_bad_addresses_name_their_cause(tmp_path):
