@@ -4,7 +4,6 @@
 """
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -17,26 +16,20 @@ from ..core.errors import InputError, log
 from ..core.store import DamagedFile
 from ..core.text import Json
 from ..taxonomy.modes import Taxonomy
-from .dataset import PACKED_STORE, Dataset
-from .export_destination import was_cut_short
+from .dataset import Dataset
+from .formats.data_kinds import WHAT_TO_NAME, CorpusKind, has_store, recognise
 from .formats.helpers import whole_number
 from .formats.logs.graded_run import GradedRun
-from .formats.logs.log_files import READ_ERRORS, is_log
-from .formats.logs.log_folder import KNOWN_LOGS, LogFolder
+from .formats.logs.log_files import READ_ERRORS
 from .formats.logs.log_folder import NOTES as NOTES
+from .formats.logs.log_folder import LogFolder
 from .formats.lost_rows import DAMAGED, MISSING, REWRITE, LostShard, lost_shards, warn_if_short
 from .formats.whowhen import is_injected, read_log
-from .formats.whowhen_pro.frameworks import SPLIT_FILES, find_framework
+from .formats.whowhen_pro.frameworks import find_framework
+from .formats.whowhen_pro.read_trajectory import task_options
 from .formats.whowhen_pro.release import read_release_row
 from .parquet_files import SHARD_GLOB, count_rows, from_plain, read_plain, read_plain_row
 from .schema import BadLabel, Trace
-
-CorpusKind = Literal["warmstart", "whowhen-pro", "whowhen", "logs"]
-
-_WHAT_TO_NAME = (
-    "Name a run's `out` (it has manifest.json), a Who&When Pro release (it has data/text.jsonl or the like), a folder "
-    f"of Who&When logs (1.json, 2.json, ...), or a file or folder of the logs of {KNOWN_LOGS}."
-)
 
 
 class RowLocation(NamedTuple):
@@ -64,6 +57,8 @@ class CorpusEntry(NamedTuple):
     place: RowLocation
     injected: bool = True
     """Whether the error was put there, or is the agent's own."""
+    options: dict[str, str] = {}  # noqa: RUF012
+    """A multiple-choice question's, from letter to text, where a release keeps them apart from the question."""
 
 
 class BadRow(NamedTuple):
@@ -100,7 +95,7 @@ class Corpus:
         """`notes` is the folder that `review` had as --out."""
         self.path = path = Path(root)
         self.kind: CorpusKind
-        self.kind, self.files = _recognise(path, dataset := Dataset(path))
+        self.kind, self.files = recognise(path, dataset := Dataset(path))
         self.dataset = dataset if self.kind == "warmstart" else None
         self.logs = LogFolder(path, notes) if self.kind == "logs" else None
         self.root = self.logs.root if self.logs else path
@@ -109,7 +104,7 @@ class Corpus:
         if self.logs:
             self.files = self.logs.files
             if not self.files:
-                raise InputError(f"{path} holds no traces. {_WHAT_TO_NAME}")
+                raise InputError(f"{path} holds no traces. {WHAT_TO_NAME}")
             if needs_labels:
                 self._require_labels()
 
@@ -265,7 +260,16 @@ class Corpus:
                 framework = find_framework(row["framework"]).name
                 shown = read_release_row(row, path.stem, self.root / "video_assets" / framework)
                 injected = shown.truth.get("origin") != "natural"
-                return CorpusEntry(shown.trace, shown.split, framework, shown.coordinates, shown.truth, place, injected)
+                return CorpusEntry(
+                    shown.trace,
+                    shown.split,
+                    framework,
+                    shown.coordinates,
+                    shown.truth,
+                    place,
+                    injected,
+                    task_options(row),
+                )
             if self.kind == "whowhen":
                 trace, split = read_log(row, path), None
                 truth = {"agent": row["mistake_agent"], "step": trace.when, "mode": trace.mode or None}
@@ -305,34 +309,8 @@ def _as_graded(entry: CorpusEntry) -> GradedRun:
 
 def other_data(path: Path, notes: Path | None = None) -> Corpus | None:
     """Any DATA but a run of ours, with or without labels. None for a run of ours, even one that is damaged."""
-    ours = _has_store(path) or any(path.glob(f"data/{SHARD_GLOB}"))
+    ours = has_store(path) or any(path.glob(f"data/{SHARD_GLOB}"))
     return None if ours else Corpus(path, notes, needs_labels=False)
-
-
-def _has_store(root: Path) -> bool:
-    store = "store" if (root / "manifest.json").is_file() else "store/campaign"
-    return (root / store).exists() or (root / PACKED_STORE).exists()
-
-
-def _recognise(root: Path, dataset: Dataset) -> tuple[CorpusKind, list[str]]:
-    def relative(paths: list[Path]) -> list[str]:
-        return [path.relative_to(root).as_posix() for path in paths]
-
-    if not root.is_dir():
-        if not root.is_file():
-            raise InputError(f"{root} is not a folder or a file. {_WHAT_TO_NAME}")
-        return "logs", []
-    if was_cut_short(root):
-        raise InputError(f"An export to {root} was cut short, so only part of it is there. Run that export again.")
-    if _has_store(root):
-        return "warmstart", relative(dataset.shards())
-    if splits := [path for name in SPLIT_FILES if (path := root / "data" / f"{name}.jsonl").is_file()]:
-        return "whowhen-pro", relative(splits)
-    logs = [path for depth in ("", "*/") for path in root.glob(f"{depth}*.json") if re.fullmatch(r"\d+", path.stem)]
-    # Our export as ATIF numbers its files too.
-    if logs and not any(map(is_log, logs[:3])):
-        return "whowhen", relative(sorted(logs, key=lambda path: (path.parent, int(path.stem))))
-    return "logs", []
 
 
 def _about(cause: Exception) -> Literal["row", "step", "speaker"]:

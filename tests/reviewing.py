@@ -3,8 +3,8 @@
 import threading
 from contextlib import contextmanager
 
+from warmstart.audit.web.labelling_session import session_for
 from warmstart.audit.web.review_server import ReviewServer
-from warmstart.audit.web.review_session import ReviewSession
 from warmstart.core.store import Store
 from warmstart.shards.corpus import Corpus
 from warmstart.shards.dataset import Manifest, TraceIndex
@@ -26,8 +26,8 @@ def write_run(out, traces):
 
 
 @contextmanager
-def serving(data, notes, reviewer="ann", size=50):
-    with ReviewServer(ReviewSession(Corpus(data), notes, reviewer, size), 0) as server:
+def serving(data, notes, reviewer="ann", size=50, port=0):
+    with ReviewServer(session_for(Corpus(data, needs_labels=False), notes, reviewer, size), port) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

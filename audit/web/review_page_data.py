@@ -13,7 +13,7 @@ def listed_modes(taxonomy: Taxonomy) -> list[Json]:
 
 
 def blind(entry: CorpusEntry) -> Json:
-    return run_on_page(entry.trace, entry.coordinates) | {"has_mode": bool(entry.trace.mode)}
+    return run_on_page(entry.trace, entry.coordinates) | {"has_mode": bool(entry.trace.mode), "options": entry.options}
 
 
 def reveal(corpus: Corpus, entry: CorpusEntry, verdict: Review) -> Json:

@@ -2,74 +2,32 @@
 
 import { $, all, button, make, restoreTheme, switchTheme, visible } from "./dom.js";
 import { enlarge } from "./pictures.js";
-import { answerBox, evidence, finalAnswer, markedStep, outlineParts, speaker, stepBody, stepTitle, taskCard, told } from "./steps.js";
+import { scoreRows, shortcut, traceCards } from "./review_cards.js";
+import { cursor, focusTrace, mark, point } from "./review_cursor.js";
+import { drawUnsaved, inWords, notify, restartHint } from "./review_notices.js";
+import { draftOf, drafts, openOutbox, request, resend, submit } from "./review_outbox.js";
+import { evidence, outlineParts, speaker } from "./steps.js";
 import { toggleFolds } from "./text.js";
+
+const SLOW_MS = 3000;
 
 let review; // The dataset's modes, and each trace's key and stage.
 let at = 0; // The trace in view.
-let now = null; // Its `trace`, `reveal`, `cursor` and unsaved `pick`.
-let requests = Promise.resolve();
-let unsaved = 0;
-let latest = {}; // The last request that was answered.
+let now = null; // Its `key`, `trace`, `reveal`, unsaved `pick`, and the rating or finding that is `saved`.
+let opening = 0; // Counts the traces that were asked for, since only the last is wanted.
 
-// The keys reach these, so Tab passes them by.
-const shortcut = (...parts) => Object.assign(button(...parts), { tabIndex: -1 });
-
-function notify(text, good = false) {
-  Object.assign($("#notice"), { textContent: visible(text), hidden: !text, className: good ? "good" : "" });
-}
-
-// One at a time, so that the last rating given is the last one saved. Changes made meanwhile go out as one.
-function ask(path, body) {
-  const send = async () => {
-    const options = body && { method: "POST", body: JSON.stringify(body) };
-    if (body && latest.path === path && latest.body === options.body) return latest.answer;
-    const response = await fetch(path, options).catch(() => {
-      throw new Error("The server does not answer. Run `warmstart review` again, and open the address that it prints.");
-    });
-    const answer = await response.json();
-    if (!response.ok) throw new Error(answer.error);
-    latest = { path, body: options?.body, answer };
-    return answer;
-  };
-  const answered = requests.then(send);
-  requests = answered.catch((error) => notify(body ? `Not saved. ${error.message}` : error.message));
-  return answered.catch(() => null);
+async function load(path) {
+  const slow = setTimeout(() => notify("The server is slow to answer. This page goes on when it does."), SLOW_MS);
+  const reply = await request(path);
+  clearTimeout(slow);
+  return reply.silent ? { ...reply, error: `${reply.error} ${restartHint(review)}` } : reply;
 }
 
 // The trace
 
-function comparison(step) {
-  const { changes, original, evidence: made } = now.reveal;
-  const natural = made?.origin === "natural";
-  return make(
-    "div.comparison",
-    make("section.original", make("h4", natural ? "In a run that passed" : "Original, in the run that passed"), markedStep(changes, original, { good: true })),
-    make("section.injected", make("h4", natural ? "The agent's own error" : "Injected"), markedStep(changes, step, { good: false })),
-  );
-}
-
-function stepCard(step, index) {
-  const { trace, reveal } = now;
-  const labelled = reveal?.label.when === index;
-  const title = stepTitle(
-    trace,
-    step,
-    reveal?.evidence?.decoy_steps.includes(index) && make("span.tag", "Decoy: it recovered from this"),
-    reveal?.pick.when === index && make("span.tag.mine", "Your pick"),
-    labelled && make("span.tag.label", "Label"),
-    !reveal && shortcut(".pick", () => choose({ when: index }), make("kbd", "x"), make("span", "Pick"), make("i", "Your pick")),
-  );
-  const body = labelled && reveal.changes ? comparison(step) : stepBody(step);
-  const absent = labelled && !reveal.changes && make("p.absent", "Original step: not checkable. This format has none.");
-  return make(labelled ? "article.step.labelled" : "article.step", title, body, absent);
-}
-
 function drawTrace() {
   const { trace, reveal } = now;
-  const answers = [answerBox("The run answered", finalAnswer(trace)), answerBox("The right answer", trace.reference_answer)];
-  const task = taskCard(trace, trace.prompts?.map((prompt) => told(trace, prompt)), make("div.answers", answers));
-  const cards = [task, ...trace.steps.map(stepCard)];
+  const cards = traceCards(now, (when) => choose({ when }));
   cards.forEach((card, n) => card.addEventListener("click", () => point(n - 1, false)));
   $("#trace").replaceChildren(...cards);
   const row = (step, n) => shortcut(reveal?.label.when === n ? ".step.labelled" : ".step", () => point(n), outlineParts(trace, step));
@@ -78,23 +36,9 @@ function drawTrace() {
   document.body.classList.toggle("modeless", !trace.has_mode);
   reveal ? drawReveal() : choose({});
   if (review.labelling) drawFinding();
+  $("#note").value = $("#remark").value = said()?.note ?? "";
   point(reveal ? reveal.label.when : (now.pick.when ?? -1));
   $(".comparison :is(ins, del)")?.scrollIntoView({ block: "nearest" });
-}
-
-function mark(name, index, selector) {
-  for (const list of ["#trace", "#outline"])
-    all(`${list} > ${selector}`).forEach((node, n) => node.classList.toggle(name, n === index));
-}
-
-// The cursor is -1 on the task.
-function point(index, scroll = true) {
-  now.cursor = Math.max(-1, Math.min(index, now.trace.steps.length - 1));
-  mark("cursor", now.cursor + 1, "*");
-  $("#outline .cursor").scrollIntoView({ block: "nearest" });
-  const card = $("#trace .cursor");
-  if (scroll) card.scrollIntoView({ block: card.offsetHeight < $("#trace").clientHeight * 0.8 ? "center" : "start" });
-  $("#trace").focus({ preventScroll: true });
 }
 
 // The pick
@@ -128,141 +72,193 @@ function nextMode(by) {
   choose({ mode: review.modes[Math.max(0, Math.min(index, review.modes.length - 1))].code });
 }
 
-async function savePick() {
-  if ($("#save").disabled) return notify(now.pick.when === null ? "Pick a step first, with x." : "Pick a mode first, with m.");
-  if (review.labelling) return saveFinding({ finding: "error", ...now.pick });
-  const state = now;
-  const answer = await save("pick", { ...state.pick });
-  if (!answer || state !== now || state.reveal) return;
-  now.reveal = answer.reveal;
-  drawTrace();
+function pickAtCursor() {
+  const when = cursor();
+  notify(when < 0 ? "That is the task. Go to a step with j, or click on it." : "");
+  if (when >= 0) choose({ when });
 }
 
-async function save(what, body) {
-  const slot = review.traces[at];
-  $("#saved").textContent = "Saving…";
-  unsaved += 1;
-  const answer = await ask(`traces/${slot.key}/${what}`, body);
-  unsaved -= 1;
-  if (!unsaved) $("#saved").textContent = answer ? "Saved" : "Not saved";
-  if (answer) {
-    slot.stage = answer.stage;
-    notify("");
-    drawProgress();
+function savePick() {
+  if ($("#save").disabled) return notify(now.pick.when === null ? "Pick a step first, with x." : "Pick a mode first, with m.");
+  review.labelling ? saveFinding({ finding: "error", ...now.pick }) : save("pick", { ...now.pick });
+}
+
+// Saving
+
+// The rating or finding in view: the one that is on its way, or else the one that is saved.
+const said = () => draftOf(now.key, review.labelling ? "label" : "rating")?.body ?? now.saved;
+
+// Resolves to whether it is saved, and the reviewer is still on that trace.
+async function save(kind, body) {
+  const state = now;
+  notify("");
+  const saving = submit({ key: now.key, kind, body, words: inWords(body, now.trace.steps) }, { seen: now.saved, label: now.reveal?.label });
+  if (kind !== "pick") review.labelling ? drawFinding() : drawRating();
+  return (await saving) && state === now;
+}
+
+// A reply may come long after the change, or be to one that was made before a reload.
+async function onReply({ key, kind, words }, body, reply) {
+  const index = review.traces.findIndex((slot) => slot.key === key);
+  if (reply.stage && index >= 0) review.traces[index].stage = reply.stage;
+  drawProgress();
+  if (reply.lapsed) {
+    await reload(key);
+    return notify(`Not saved. Trace ${index + 1}: ${words}. ${reply.error}`);
   }
-  return answer;
+  if (!reply.ok || now?.key !== key) return;
+  if (kind !== "pick") return void (now.saved = body);
+  if (now.reveal) return;
+  Object.assign(now, { reveal: reply.reveal, saved: reply.reveal.rating });
+  drawTrace();
+  if (now.reveal.pick.when !== body.when || now.reveal.pick.mode !== body.mode) notify("An earlier pick was saved, and the first one stands.");
+}
+
+function drawSaving() {
+  const failed = drafts.some((draft) => draft.fault);
+  $("#saved").textContent = failed ? "Not saved" : drafts.length ? "Saving…" : now?.saved ? "Saved" : "";
+  drawUnsaved(review, { goTo: (index) => index !== at && open(index), reload });
 }
 
 // Labelling a log, which has nothing to reveal
 
 function drawFinding() {
-  const { trace, saved } = now;
+  const [{ trace }, saved] = [now, said()];
   const verdict = trace.verdict === "failed" ? "This run failed" : "Its verdict is unknown: it may have passed";
   const mine = { error: "the step and mode below", no_step: "it failed, at no one step", passed: "it passed" }[saved?.finding];
-  $("#verdict").replaceChildren(make("b", verdict), make("span", `${trace.file}: ${trace.reason}.`), mine ? make("span", `You saved: ${mine}.`) : "");
+  $("#verdict").replaceChildren(make("b", verdict), make("span", `${trace.file}: ${trace.reason}.`), mine ? make("span", `You said: ${mine}.`) : "");
   all("#findings button").forEach((node, n) => (node.ariaPressed = saved?.finding === ["no_step", "passed"][n]));
-  $("#remark").value = saved?.note ?? "";
 }
 
-async function saveFinding(said) {
-  const state = now;
-  const finding = { ...said, note: $("#remark").value };
-  if (!(await save("label", finding)) || state !== now) return;
-  now.saved = finding;
-  drawFinding();
-  next("That was the last one, and all are saved. You can go back and change any of them.");
+async function saveFinding(finding) {
+  if (await save("label", { when: null, mode: null, ...finding, note: $("#remark").value.toWellFormed() })) next();
 }
 
 // The reveal
 
 function drawReveal() {
-  const { label, pick, agrees, alternates, rating, trace_id: id } = now.reveal;
-  const words = {
-    who: (name) => name,
-    when: (index) => `Step ${now.trace.steps[index].number}`,
-    mode: (code) => `${code} ${review.modes.find((mode) => mode.code === code)?.name ?? ""}`,
-  };
-  const rows = Object.entries(words).map(([part, say]) => {
-    if (label[part] === null) return make("tr", make("th", part), Object.assign(make("td.hint", "Not checkable"), { colSpan: 3 }));
-    const others = alternates.filter((each) => each[part] !== null).map((each) => make("small", `or ${say(each[part])}`));
-    const sign = agrees[part] === null ? make("td") : agrees[part] ? make("td.yes", "✓") : make("td.no", "✕");
-    return make("tr", make("th", part), make("td", make("b", say(label[part])), others), make("td", say(pick[part])), sign);
-  });
-  $("#score").replaceChildren(...rows);
+  const { pick, trace_id: id } = now.reveal;
+  $("#score").replaceChildren(...scoreRows(now, review.modes));
   $("#evidence").replaceChildren(make("div", evidence(now.reveal.evidence, now.reveal.reason), make("p.hint", `Trace ${id}`)));
   $(".revealed .scrolls").scrollTop = 0;
-  $("#note").value = rating.note;
   mark("mine", pick.when, ".step");
   drawRating();
 }
 
 function drawRating() {
-  const { plausibility, fair } = now.reveal.rating;
+  const { plausibility, fair } = said();
   all("#plausibility button").forEach((node, n) => (node.ariaPressed = plausibility === n + 1));
   all("#fair button").forEach((node, n) => (node.ariaPressed = fair === (n === 0)));
   $("#onward").disabled = plausibility === null || fair === null;
 }
 
-function rate(change) {
-  save("rating", Object.assign(now.reveal.rating, change));
-  drawRating();
-}
+const rate = (change) => save("rating", { ...said(), ...change });
 
 // The sample
 
+const inStage = (stage) => review.traces.filter((slot) => slot.stage === stage).length;
+
 function drawProgress() {
-  const done = review.traces.filter((slot) => slot.stage === "done").length;
+  const faulty = inStage("faulty") ? `, ${inStage("faulty")} faulty` : "";
   const first = Math.max(0, Math.min(at - 25, review.traces.length - 50));
   const tick = (slot, n) =>
     Object.assign(shortcut(`.${slot.stage}${first + n === at ? ".here" : ""}`, () => open(first + n)), { title: `Trace ${first + n + 1}` });
   $("#progress").replaceChildren(...review.traces.slice(first, first + 50).map(tick));
-  $("#count").replaceChildren(make("b", `${review.labelling ? "Run" : "Trace"} ${at + 1} of ${review.traces.length}`), ` · ${done} done`);
+  $("#count").replaceChildren(make("b", `${review.labelling ? "Run" : "Trace"} ${at + 1} of ${review.traces.length}`), ` · ${inStage("done")} done${faulty}`);
+}
+
+function goTo(index, stage) {
+  at = index;
+  history.replaceState(null, "", `#${at + 1}`);
+  document.body.dataset.stage = stage;
+  drawProgress();
 }
 
 async function open(index) {
   const slot = review.traces[index];
   if (!slot) return;
-  [at, now] = [index, null];
-  history.replaceState(null, "", `#${at + 1}`);
-  document.body.dataset.stage = "none";
-  $("#find-mode").value = $("#saved").textContent = "";
+  const [turn, left] = [++opening, now && { now, at, stage: document.body.dataset.stage }];
+  now = null;
+  goTo(index, "none");
   notify("");
+  // A change that is on its way would be missing from the reply.
+  if (drafts.some((draft) => draft.key === slot.key)) await resend();
+  const reply = await load(`traces/${slot.key}`);
+  if (turn !== opening) return;
+  // What cannot be fetched again stays in view.
+  if (reply.silent && left && left.at !== index) {
+    now = left.now;
+    goTo(left.at, left.stage);
+    focusTrace();
+    return notify(reply.error);
+  }
+  notify("");
+  slot.stage = reply.stage ?? slot.stage;
   drawProgress();
-  const answer = await ask(`traces/${slot.key}`);
-  if (!answer || at !== index) return;
-  slot.stage = answer.stage;
-  now = { ...answer, pick: { when: answer.saved?.when ?? null, mode: answer.saved?.mode ?? null } };
-  drawProgress();
+  if (!reply.ok) return drawFault(reply);
+  const saved = reply.reveal?.rating ?? reply.saved ?? null;
+  const picked = (draftOf(slot.key, "pick") ?? draftOf(slot.key, "label"))?.body ?? reply.saved;
+  now = { ...reply, key: slot.key, saved, pick: { when: picked?.when ?? null, mode: picked?.mode ?? null } };
+  $("#find-mode").value = "";
   drawTrace();
+  drawSaving();
+}
+
+const reload = (key) => review.traces[at].key === key && open(at);
+
+function drawFault({ error, stage }) {
+  const faulty = stage === "faulty";
+  const action = button(".primary", faulty ? next : () => open(at), faulty ? "Go on without it" : "Try again", make("kbd", "Enter"));
+  $("#trace").replaceChildren(make("article.fault", make("h2", `This ${review.labelling ? "run" : "trace"} cannot be shown`), make("p", error), action));
+  document.body.dataset.stage = "fault";
+  focusTrace();
 }
 
 async function onward() {
   if ($("#onward").disabled) return notify("Rate the error from 1 to 5, and call the label fair or unfair. Or skip it with n.");
-  const state = now;
-  if (!(await save("rating", state.reveal.rating)) || state !== now) return;
-  next("That was the last one, and all are saved. `warmstart audit` now reports your agreement with the labels.");
+  // With nothing on its way, nothing is sent, since another tab may have saved something newer.
+  if (!draftOf(now.key, "rating") || (await rate({}))) next();
 }
 
-function next(farewell) {
-  const left = review.traces.flatMap((slot, n) => (slot.stage === "done" ? [] : [n]));
-  if (left.length) return open(left.find((n) => n > at) ?? left[0]);
-  notify(farewell, true);
+function openNext() {
+  const left = review.traces.flatMap((slot, n) => (["done", "faulty"].includes(slot.stage) ? [] : [n]));
+  return left.length > 0 && open(left.find((n) => n > at) ?? left[0]);
+}
+
+// Only the server can say that all are saved: a label may have changed, or the sample.
+async function next() {
+  if (openNext()) return;
+  const turn = opening;
+  await resend();
+  const fresh = await load("traces");
+  if (turn !== opening) return;
+  if (!fresh.ok) return notify(fresh.error);
+  if (fresh.id !== review.id || fresh.traces.some((slot, n) => slot.key !== review.traces[n]?.key))
+    return notify("Another review is at this address now. Reload the page to see it.");
+  review.traces.forEach((slot, n) => (slot.stage = fresh.traces[n]?.stage ?? slot.stage));
+  drawProgress();
+  if (openNext()) return;
+  if (drafts.length) return notify("That was the last one, but what is listed here is not saved yet.");
+  const but = inStage("faulty") ? `, but for ${inStage("faulty")} that cannot be shown` : "";
+  const then = review.labelling ? "You can go back and change any of them." : "`warmstart audit` now reports your agreement with the labels.";
+  notify(`That was the last one, and all are saved${but}. ${then}`, true);
 }
 
 // Keys. A button with `data-key` does what its key does.
 
-const leave = () => $("#trace").focus({ preventScroll: true });
+const atCursor = () => $("#trace").children[cursor() + 1];
 const KEYS = {
   none: { n: () => open(at + 1), p: () => open(at - 1), t: switchTheme },
+  fault: { Enter: () => $(".fault button").click() },
   trace: {
-    j: () => point(now.cursor + 1),
-    k: () => point(now.cursor - 1),
+    j: () => point(cursor() + 1),
+    k: () => point(cursor() - 1),
     g: () => point(-1),
     G: () => point(Infinity),
-    e: () => toggleFolds($("#trace .cursor")) || point(now.cursor),
-    i: () => enlarge(all("#trace .cursor img")),
+    e: () => toggleFolds(atCursor()) || point(cursor()),
+    i: () => enlarge(all("img", atCursor())),
   },
-  blind: { x: () => now.cursor >= 0 && choose({ when: now.cursor }), m: () => $("#find-mode").select(), Enter: savePick },
+  blind: { x: pickAtCursor, m: () => $("#find-mode").select(), Enter: savePick },
   labelling: {
     o: () => saveFinding({ finding: "no_step" }),
     s: () => saveFinding({ finding: "passed" }),
@@ -277,20 +273,21 @@ const KEYS = {
     l: () => point(now.reveal.label.when),
     Enter: onward,
   },
-  "find-mode": { ArrowDown: () => nextMode(1), ArrowUp: () => nextMode(-1), Enter: leave, Escape: leave },
-  note: { Enter: leave, Escape: leave },
-  remark: { Enter: leave, Escape: leave },
+  "find-mode": { ArrowDown: () => nextMode(1), ArrowUp: () => nextMode(-1), Enter: focusTrace, Escape: focusTrace },
+  note: { Enter: focusTrace, Escape: focusTrace },
+  remark: { Enter: focusTrace, Escape: focusTrace },
 };
 
 function keys() {
-  return { ...KEYS.none, ...(now && { ...KEYS.trace, ...KEYS[document.body.dataset.stage], ...(review.labelling && KEYS.labelling) }) };
+  if (!review) return {};
+  return { ...KEYS.none, ...KEYS[document.body.dataset.stage], ...(now && { ...KEYS.trace, ...(review.labelling && KEYS.labelling) }) };
 }
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  // A held Enter must not save a pick, and one on a button that was reached with Tab is that button's.
-  if (key === "Enter" && (event.repeat || target.matches("button"))) return;
+  // A held Enter must not save a pick, and one on a button or link that was reached with Tab is its own.
+  if (key === "Enter" && (event.repeat || target.matches("button, a"))) return;
   const action = (target.matches("input") ? KEYS[target.id] : keys())[key];
   if (!action) return;
   event.preventDefault();
@@ -300,21 +297,26 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", (event) => {
   const pressed = event.target.closest("button");
   if (pressed?.dataset.key) keys()[pressed.dataset.key]?.();
-  if (pressed && event.detail && !pressed.closest("dialog")) leave();
+  if (pressed && event.detail && !pressed.closest("dialog")) focusTrace();
 });
 
 $("#find-mode").oninput = findMode;
-$("#note").oninput = () => rate({ note: $("#note").value });
-window.onbeforeunload = (event) => void (unsaved && event.preventDefault());
+$("#note").oninput = () => rate({ note: $("#note").value.toWellFormed() });
+$("#remark").oninput = () => said() && save("label", { ...said(), note: $("#remark").value.toWellFormed() });
 restoreTheme();
 
-review = await ask("traces");
-if (review) {
+const overview = await load("traces");
+notify(overview.error ?? "");
+if (overview.ok) {
+  review = overview;
   document.body.classList.toggle("labels", Boolean(review.labelling));
-  $("#who-reviews").textContent = visible(`${review.dataset} · ${review.reviewer}`);
+  $("#back").hidden = !review.viewer;
+  $("#who-reviews").textContent = $("#who-reviews").title = visible(`${review.dataset} · ${review.reviewer}`);
   const row = ({ code, name, definition }) =>
     Object.assign(shortcut("", () => choose({ mode: code }), make("code", code), name), { title: visible(definition) });
   $("#modes").replaceChildren(...review.modes.map(row));
-  const asked = Number(location.hash.slice(1)) - 1;
-  open(review.traces[asked] ? asked : Math.max(0, review.traces.findIndex((slot) => slot.stage !== "done")));
+  await openOutbox({ id: review.id, onReply, onChange: drawSaving });
+  const asked = () => Number(location.hash.slice(1)) - 1;
+  window.onhashchange = () => asked() !== at && open(asked());
+  open(review.traces[asked()] ? asked() : Math.max(0, review.traces.findIndex((slot) => !["done", "faulty"].includes(slot.stage))));
 }

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from ....core.step import Step, ToolCall
-from ....core.text import Json, joined
+from ....core.text import Json, clean, joined
 from ...schema import BadLabel
 from ..helpers import whole_number
 from .frameworks import DVD_INSPECTOR, DVD_INSPECTOR_TOOL, DVD_ORCHESTRATOR, EVA_CUT, MACNET_ROLES, Framework
@@ -41,6 +42,14 @@ def labelled_step(framework: Framework, truth: Json, steps: list[DisplayedStep])
         about = "speaker" if there and not found and not framework.agent else "step"
         raise BadLabel(about, f"its label names step {coordinate} by {who}, and {len(found)} such steps are displayed")
     return found[0]
+
+
+def task_options(row: Json) -> dict[str, str]:
+    """A multiple-choice question's options, by letter. A list of them is lettered in order."""
+    task = json.loads(row["task"]) if isinstance(row["task"], str) else row["task"]
+    given = clean(task.get("options"))
+    lettered = zip(ascii_uppercase, given, strict=False) if isinstance(given, list) else ()
+    return {letter: str(text) for letter, text in (given.items() if isinstance(given, dict) else lettered)}
 
 
 def _coordinate(framework: Framework, truth: Json) -> str:
