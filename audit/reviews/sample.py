@@ -1,7 +1,7 @@
 """The traces that reviewers see. It depends on the dataset alone, so all of them see the same ones."""
 
 import json
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -99,28 +99,28 @@ def _in_turn(pool: list[SampledTrace], size: int, once: Callable[[SampledTrace],
     """
     if size >= len(pool):
         return pool
-    queues: dict[str, dict[tuple[str, str], deque[SampledTrace]]] = defaultdict(lambda: defaultdict(deque))
+    left: dict[str, dict[tuple[str, str], list[SampledTrace]]] = defaultdict(lambda: defaultdict(list))
     for each in pool:
-        queues[each.mode][each.benchmark, each.system].append(each)
-    drawn, turns = list[SampledTrace](), Counter[object]()
+        left[each.mode][each.benchmark, each.system].append(each)
+    drawn, turns, counts = dict[SampledTrace, None](), Counter[object](), Counter(map(once, pool))
     while len(drawn) < size:
-        used, waiting = set(), {mode: dict(sources) for mode, sources in queues.items()}
-        queues = {mode: {source: deque() for source in sources} for mode, sources in queues.items()}
-        while waiting and len(drawn) < size:
+        unused = set(+counts)
+        waiting = {mode: {source: iter(each) for source, each in sources.items()} for mode, sources in left.items()}
+        while unused and len(drawn) < size:
             mode = min(waiting, key=lambda mode: turns[mode])
             source = min(waiting[mode], key=lambda source: turns[mode, source])
-            queue = waiting[mode][source]
-            while queue and once(queue[0]) in used:
-                queues[mode][source].append(queue.popleft())
-            if queue:
-                drawn.append(queue.popleft())
-                used.add(once(drawn[-1]))
+            if found := next(
+                (each for each in waiting[mode][source] if once(each) in unused and each not in drawn), None
+            ):
+                drawn[found] = None
+                unused.remove(once(found))
+                counts[once(found)] -= 1
                 turns.update([mode, (mode, source)])
             else:
                 del waiting[mode][source]
                 if not waiting[mode]:
                     del waiting[mode]
-    return drawn
+    return [*drawn]
 
 
 def _sampled(corpus: Corpus) -> Iterator[SampledTrace]:

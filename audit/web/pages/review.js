@@ -33,6 +33,7 @@ function drawTrace() {
   const row = (step, n) => shortcut(reveal?.label.when === n ? ".step.labelled" : ".step", () => point(n), outlineParts(trace, step));
   $("#outline").replaceChildren(shortcut("", () => point(-1), make("span.number"), make("b", "Task")), ...trace.steps.map(row));
   document.body.dataset.stage = reveal ? "revealed" : "blind";
+  $("aside").scrollTop = 0;
   document.body.classList.toggle("modeless", !trace.has_mode);
   reveal ? drawReveal() : choose({});
   if (review.labelling) drawFinding();

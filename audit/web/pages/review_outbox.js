@@ -11,7 +11,7 @@ export const drafts = [];
 let outbox; // The review's `id`, and whom to tell.
 let serial = 0;
 let patience = 4000;
-let sending = null;
+let sending = Promise.resolve();
 let retry;
 
 // Never throws. With no answer, the reply is `silent`.
@@ -72,7 +72,7 @@ async function send(draft) {
   // A server that is only slow must get to answer in the end.
   if (reply.timedOut) patience = Math.min(2 * patience, 30000);
   if (!drafts.includes(draft)) return;
-  draft.tried = reply.silent ? context.serial : sent;
+  draft.tried = sent;
   Object.assign(draft, { fault: reply.error, silent: reply.silent }, "newer" in reply && { newer: reply.newer });
   draft.saved = reply.ok && sent === context.serial;
   if (draft.saved || reply.lapsed) discard(draft);
@@ -89,7 +89,7 @@ function flush() {
     for (let draft; (draft = waiting().find((each) => each.tried !== each.context.serial)); ) await send(draft);
     if (waiting().length) retry = setTimeout(resend, RETRY_MS);
   };
-  return (sending = Promise.resolve(sending).then(sendAll));
+  return (sending = sending.then(sendAll));
 }
 
 // Also takes up what an earlier visit, or another tab, has left unsaved.
