@@ -260,16 +260,8 @@ class Corpus:
                 framework = find_framework(row["framework"]).name
                 shown = read_release_row(row, path.stem, self.root / "video_assets" / framework)
                 injected = shown.truth.get("origin") != "natural"
-                return CorpusEntry(
-                    shown.trace,
-                    shown.split,
-                    framework,
-                    shown.coordinates,
-                    shown.truth,
-                    place,
-                    injected,
-                    task_options(row),
-                )
+                said = shown.trace, shown.split, framework, shown.coordinates, shown.truth
+                return CorpusEntry(*said, place, injected, task_options(row))
             if self.kind == "whowhen":
                 trace, split = read_log(row, path), None
                 truth = {"agent": row["mistake_agent"], "step": trace.when, "mode": trace.mode or None}

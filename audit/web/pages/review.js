@@ -173,6 +173,7 @@ function goTo(index, stage) {
   history.replaceState(null, "", `#${at + 1}`);
   document.body.dataset.stage = stage;
   drawProgress();
+  drawSaving();
 }
 
 async function open(index) {
