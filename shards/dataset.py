@@ -121,6 +121,12 @@ class Dataset:
             return Manifest.from_text(last.manifest, path)
         if path.exists() or (self.out / PACKED_STORE).exists() or any(self.out.glob(f"data/{SHARD_GLOB}")):
             raise DamagedFile(f"{fault} Run `warmstart generate` again, which writes it anew.")
+        if (self.out / "store" / "campaign").is_dir():
+            raise InputError(
+                f"The run in {self.out} is going on, or was cut short, and its traces are written only when `generate` "
+                f"ends. `warmstart view {self.out}` and `warmstart status {self.out}` show it as it is now. If it has "
+                "stopped, run `warmstart generate` again, which goes on from there."
+            )
         raise InputError(f"{self.out} holds no dataset. Name a recipe's `out`, or its export as `--format parquet`.")
 
     def find_manifest(self) -> Manifest | None:

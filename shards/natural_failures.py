@@ -14,7 +14,9 @@ from .stored_runs import stored_run, stored_task
 def natural_failures(dataset: Dataset) -> dict[str, list[Seed]]:
     """By source. A decoy holds an injected error, and a broken seed is the set-up's failure."""
     failures: dict[str, list[Seed]] = {}
-    for job, seed in JobResults(dataset.store, RunPlan.load(dataset.store).keys).history().seeds.items():
+    # A part of a public release has no plan, and no seed that failed.
+    plan = RunPlan.find(dataset.store) if dataset.is_part else RunPlan.load(dataset.store)
+    for job, seed in JobResults(dataset.store, plan.keys).history().seeds.items() if plan else ():
         if seed.outcome == FAILED and not seed.broken and not job.decoy:
             failures.setdefault(job.source, []).append(seed)
     return failures

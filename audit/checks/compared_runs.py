@@ -132,8 +132,8 @@ def read_against(path: Path, notes: Path | None = None, system: str | None = Non
             read = partial(_read, corpus, RowLocation(found.file, found.at))
             failures.append(ComparedRun.of(found.run, read, injected=False))
             known.add(task_of(found.run))
-    if corpus.dataset:
-        failures += _failed_seeds(corpus.dataset, known)
+    for part in corpus.dataset.parts if corpus.dataset else ():
+        failures += _failed_seeds(part, known)
     return AgainstRuns(path, failures, left_out, system)
 
 

@@ -119,6 +119,10 @@ def verify(
         for each in found.failed:
             say(f"{each.id}: {each.problem}", "red")
         say(f"{found.verified} of {found.rows} traces verified, with no model call.")
+        if found.withheld:
+            say(f"{found.withheld} more have no label, and are as they were written.")
+        if found.files:
+            say(f"{found.files} file(s) match their checksums.")
         if found.graded_by_model:
             say(
                 f"A model graded {found.graded_by_model} of them. Those were replayed, and their stored verdicts stand."
@@ -131,7 +135,7 @@ def profile(
     model: Annotated[
         str | None, typer.Option(help="Default: the recipe's checker, or else its injector. Logs have none.")
     ] = None,
-    source: Annotated[str | None, typer.Option(help="Only this <benchmark>/<system>.")] = None,
+    source: Annotated[str | None, typer.Option(help="Only this source: its name, or <benchmark>/<system>.")] = None,
     to: Annotated[
         Path | None,
         typer.Option(help="The file to write. Default: one a source, in profiles/ of the run or the notes."),

@@ -21,6 +21,8 @@ def choose_model(name: ModelName | None, recipe: Json | None = None) -> ModelSet
         return load_settings(ModelSettings, Path(name))
     models = ModelRoles.model_validate(recipe["models"]) if recipe else None
     known = [each for each in (models.checker, models.injector, models.agent, models.grader) if each] if models else []
+    own = [source["agent"] for source in recipe.get("sources", ()) if source.get("agent")] if recipe else []
+    known += map(ModelSettings.model_validate, own)
     chosen = next((each for each in known if name in (None, each.model)), None)
     # The dataset may be a stranger's, whose recipe must not decide where the user's keys go.
     if chosen and chosen.api_base and urlsplit(chosen.api_base).hostname not in ("127.0.0.1", "localhost", "::1"):

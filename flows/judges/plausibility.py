@@ -66,10 +66,11 @@ def rate_plausibility(
     """Returns all that this judge has said so far, and what ended the run early, if anything did."""
     settings = choose_model(model_name, corpus.dataset.manifest.recipe if corpus.dataset else None)
     store, method = store_in(notes), digest(settings.behaviour(), settings.vision, prompts_key())
+    parts = corpus.dataset.parts if corpus.dataset else []
     # By key, which is a hash: the first few are a fair sample, and a larger one holds the smaller.
     traces, seeds = (
         [case._replace(key=digest(method, key)) for key, case in sorted({case.key: case for case in group}.items())]
-        for group in (_traces(corpus), _seeds(corpus, corpus.dataset) if corpus.dataset else ())
+        for group in (_traces(corpus), chain.from_iterable(_seeds(corpus, part) for part in parts))
     )
     asking = digest(settings.behaviour(), settings.vision, PAIR_PROMPT.read_text(encoding="utf-8"))
     pairs = {digest(asking, pair.key): pair for pair in _pairs(corpus, against)}

@@ -173,3 +173,15 @@ def test_the_refusal_over_splits_names_a_fix_that_works_and_costs_nothing(runs, 
         7,
         paid,
     )
+
+
+@pytest.mark.slow
+def test_the_readers_of_seeds_find_those_of_each_run(runs, tmp_path):
+    small, large = map(warmstart.load, runs)
+    small.export("parquet", both := tmp_path / "both", merge=large)
+    warmstart.load(both).export("sft", tmp_path / "chats", with_seeds=True)
+    rows = [json.loads(line) for path in (tmp_path / "chats").glob("*.jsonl") for line in path.read_text().splitlines()]
+    assert {row["id"] for row in rows if row["origin"] == "seed"} == {row["id"] for row in rows_of(both, "seeds")}
+    small.export("parquet", tmp_path / "public", public=True)
+    for other in (both, tmp_path / "public"):
+        assert small.audit(out=tmp_path / "notes", against=other).traces == 6
