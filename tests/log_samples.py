@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from scripted import tool_call
 from typer.testing import CliRunner
 from warmstart.audit.web.labelling_session import Finding, session_for
-from warmstart.audit.web.review_server import ReviewServer
+from warmstart.audit.web.page_server import PageServer
 from warmstart.cli.main import app
 from warmstart.shards.corpus import Corpus, graded_runs
 
@@ -78,7 +78,7 @@ def label(data, task, reviewer="ann", notes=None, finding="error", **said):
 
 @contextmanager
 def labelling(data):
-    with ReviewServer(session(data), 0) as server:
+    with PageServer(session(data), 0) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

@@ -4,7 +4,7 @@ import threading
 from contextlib import contextmanager
 
 from warmstart.audit.web.labelling_session import session_for
-from warmstart.audit.web.review_server import ReviewServer
+from warmstart.audit.web.page_server import PageServer
 from warmstart.core.store import Store
 from warmstart.shards.corpus import Corpus
 from warmstart.shards.dataset import Manifest, TraceIndex
@@ -27,7 +27,7 @@ def write_run(out, traces):
 
 @contextmanager
 def serving(data, notes, reviewer="ann", size=50, port=0):
-    with ReviewServer(session_for(Corpus(data, needs_labels=False), notes, reviewer, size), port) as server:
+    with PageServer(session_for(Corpus(data, needs_labels=False), notes, reviewer, size), port) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

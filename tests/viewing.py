@@ -11,7 +11,7 @@ import chain
 from harness import instructed, with_roles
 from scripted import text_of
 from warmstart.audit.browsing.row_index import RowIndex
-from warmstart.audit.web.review_server import ReviewServer
+from warmstart.audit.web.page_server import PageServer
 from warmstart.audit.web.viewer import Viewer
 
 TASKS = 5
@@ -47,7 +47,7 @@ def mixed_recipe(folder, server, **keys):
 
 @contextmanager
 def viewing(data, notes=None):
-    with RowIndex(data, notes) as index, ReviewServer(Viewer(index, notes), 0) as server:
+    with RowIndex(data, notes) as index, PageServer(Viewer(index, notes), 0) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         index.now.has_texts.wait()
         try:

@@ -95,8 +95,9 @@ def _of_other(data: DataRows, row: ListedRow) -> RowDetails:
         step = found.trace and found.trace.when
         return RowDetails("traces", row, verdict, found.reason, run=found.run, step=step, notes=notes)
     entry = data.corpus.entry(row.place)
-    options = getattr(entry, "options", {})
-    return RowDetails("traces", row, run=entry.trace, step=entry.trace.when, numbers=entry.coordinates, options=options)
+    return RowDetails(
+        "traces", row, run=entry.trace, step=entry.trace.when, numbers=entry.coordinates, options=entry.options
+    )
 
 
 def _of_seed(data: DataRows, row: ListedRow) -> RowDetails:

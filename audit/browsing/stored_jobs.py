@@ -122,9 +122,10 @@ class StoredJobs:
             job=name,
         )
 
-    def _model(self, seed: Seed) -> str:
-        agent = self.plan.recipe["models"]["agent"]
-        return seed.agent_model or ModelSettings.model_construct(**agent).label
+    def _model(self, seed: Seed) -> str | None:
+        """An earlier version's seed does not name it, where speakers have models of their own."""
+        agent = self.plan.agent_of(seed.source)
+        return seed.agent_model or (ModelSettings.model_construct(**agent).label if agent else None)
 
 
 def is_ahead(dataset: Dataset) -> bool:

@@ -32,7 +32,7 @@ def view(
 ) -> None:
     """Browse the funnel, traces, attempts and seeds on a local page. It works while a run is going on."""
     from ...audit.browsing.row_index import RowIndex
-    from ...audit.web.review_server import ReviewServer
+    from ...audit.web.page_server import PageServer
     from ...audit.web.viewer import Viewer
     from ..output.terminal import ProgressLine, say
 
@@ -41,11 +41,11 @@ def view(
     with ProgressLine(), RowIndex(data, notes) as index:
         named = [index.now.require(name) for name in ids or ()]
         try:
-            server = ReviewServer(Viewer(index, notes), VIEW_PORT if port is None else port)
+            server = PageServer(Viewer(index, notes), VIEW_PORT if port is None else port)
         except InputError:
             if port is not None:
                 raise
-            server = ReviewServer(Viewer(index, notes), 0)
+            server = PageServer(Viewer(index, notes), 0)
         with server, suppress(KeyboardInterrupt):
             say(f"View {data} at {server.url}")
             for kind, row in named:
@@ -82,7 +82,7 @@ def review(
     For logs that have no label, what people pick becomes the label.
     """
     from ...audit.web.labelling_session import LabellingSession, session_for
-    from ...audit.web.review_server import ReviewServer
+    from ...audit.web.page_server import PageServer
     from ...shards.corpus import NOTES, Corpus
     from ...shards.formats.logs.verdict_files import HOW_TO_GIVE_VERDICTS
     from ..output.terminal import ProgressLine, say
@@ -99,7 +99,7 @@ def review(
         if counts["unknown"]:
             say(f"{counts['unknown']} have no verdict. They come last, and you say whether each failed.")
             say(HOW_TO_GIVE_VERDICTS)
-    with ReviewServer(session, port) as server, suppress(KeyboardInterrupt):
+    with PageServer(session, port) as server, suppress(KeyboardInterrupt):
         verb, nouns, saved = ("Label", "runs", "label") if labelling else ("Review", "traces", "verdict")
         say(f"{verb} {len(session.sampled)} {nouns} as {reviewer} at {server.url}")
         say(f"Each {saved} is saved at once in {session.folder}. Press Ctrl+C to stop.")

@@ -67,7 +67,8 @@ def print_next_commands(recipe: "Recipe", *, has_traces: bool) -> None:
     here = Path.cwd()
     folder = shlex.quote(str(recipe.out.relative_to(here) if recipe.out.is_relative_to(here) else recipe.out))
     verify = f"verify {folder}{'' if recipe.sandbox == 'docker' else ' --trust'}"
-    commands = [f"show {folder}", f"status {folder}", verify, f"audit {folder}"] if has_traces else [f"status {folder}"]
+    commands = [f"show {folder}", verify, f"audit {folder}"] if has_traces else []
+    commands = [f"view {folder}", f"status {folder}", *commands]
     say("\nNext:" + "".join(f"\n  warmstart {each}" for each in commands))
 
 

@@ -117,25 +117,27 @@ class JobResults:
         """Its result, if it has one under this recipe."""
         if (key := self.keys.of(job)) is None:
             return None
+        if isinstance(job, ScoutJob):
+            return self.store.get("plans", key, Scouting)
         if isinstance(job, SeedJob):
-            return self.store.get("seeds", key, Seed)
-        return self.store.get("plans", key, Scouting) if isinstance(job, ScoutJob) else self.find_attempt(job)
+            return (seed := self.store.get("seeds", key, Seed)) and self._with_model(seed)
+        if (attempt := self.store.get("attempts", key, Attempt)) is None:
+            return None
+        named = self._with_model(attempt.seed)
+        return attempt if named is attempt.seed else attempt.model_copy(update={"seed": named})
 
     def history(self) -> JobHistory:
         history = JobHistory()
         for launch in sorted(self.store.all("jobs", Launch), key=lambda launch: launch.number):
-            job, key = launch.job, self.keys.of(launch.job)
+            job, result = launch.job, self.find(launch.job)
             history.numbers[job] = launch.number
-            if key is None:
-                continue
-            if isinstance(job, SeedJob) and (seed := self.store.get("seeds", key, Seed)):
-                history.seeds[job] = self._with_model(seed)
-            elif isinstance(job, ScoutJob) and (scouting := self.store.get("plans", key, Scouting)):
-                history.scoutings[job] = scouting
-            elif isinstance(job, ForkJob) and (attempt := self.store.get("attempts", key, Attempt)):
-                named = self._with_model(attempt.seed)
-                history.attempts[job] = attempt if named is attempt.seed else attempt.model_copy(update={"seed": named})
-            else:
+            if isinstance(job, SeedJob) and isinstance(result, Seed):
+                history.seeds[job] = result
+            elif isinstance(job, ScoutJob) and isinstance(result, Scouting):
+                history.scoutings[job] = result
+            elif isinstance(job, ForkJob) and isinstance(result, Attempt):
+                history.attempts[job] = result
+            elif self.keys.of(job):
                 history.unfinished.append(job)
         return history
 

@@ -14,8 +14,8 @@ from reviewing import serving, write_run
 from warmstart.audit.reviews.agreement import agreement, rejected
 from warmstart.audit.reviews.sample import draw
 from warmstart.audit.reviews.stored_reviews import ReviewRating, read_reviews
+from warmstart.audit.web.page_server import MAX_BODY, PageServer
 from warmstart.audit.web.review_page_data import blind
-from warmstart.audit.web.review_server import MAX_BODY, ReviewServer
 from warmstart.audit.web.review_session import Pick, ReviewSession
 from warmstart.core.errors import InputError
 from warmstart.core.text import changes
@@ -99,7 +99,7 @@ def test_the_server_answers_only_its_own_page(tmp_path):
         assert read_reviews(tmp_path) == []
         assert ask(server, pick, body, Origin=server.url.rstrip("/"))[0] == 200
         with pytest.raises(InputError, match="another --port"):
-            ReviewServer(server.review, server.server_port)
+            PageServer(server.review, server.server_port)
     entry = next(Corpus(data).entries(pytest.fail))
     shown = blind(entry._replace(trace=trace(steps, images=[b"<svg onload='alert(1)'/>"])))
     assert shown["images"] == [None]

@@ -22,6 +22,7 @@ from warmstart.injector.checks.step_owners import ForgedStepOwner
 from warmstart.injector.scheduling.job_results import Launch
 from warmstart.injector.scheduling.run_plan import RunPlan
 from warmstart.injector.step_facts import SeedFacts
+from warmstart.models.job_log import JobLog
 from warmstart.models.spend.journal import JournalEntry
 from warmstart.models.spend.ledger import Reservation, Settlement
 from warmstart.models.spend.throttle import LastCall
@@ -38,6 +39,7 @@ from warmstart.shards.schema import AttemptRow, SeedRow, Trace
 
 STORED = [
     JournalEntry,
+    JobLog,
     Reservation,
     Settlement,
     LastCall,

@@ -154,7 +154,7 @@ def test_profile_pays_once_and_only_for_known_failures_with_no_label(logs, tmp_p
 @pytest.mark.slow
 def test_reading_logs_loads_neither_prefect_nor_litellm(logs):
     script = f"""
-import sys, warmstart.audit.web.review_server
+import sys, warmstart.audit.web.page_server
 from warmstart.cli.main import app
 app(["show", {str(logs)!r}], standalone_mode=False)
 assert not {{"prefect", "litellm", "inspect_ai"}} & set(sys.modules)
