@@ -33,6 +33,8 @@ nav:
       - guides/harbor-tasks.md
       - guides/tool-agents.md
       - guides/audit.md
+      - guides/release.md
+      - guides/training.md
       - guides/other-logs.md
       - python.md
       - upgrading.md

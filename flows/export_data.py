@@ -9,7 +9,7 @@ from pydantic import Field
 from ..audit.checks.flags import current_flags
 from ..audit.checks.integrity import Flag
 from ..core.errors import InputError, WarmstartError, log
-from ..shards.corpus import NOTES, Corpus
+from ..shards.corpus import NOTES, Corpus, CorpusEntry
 from ..shards.export import Exported, export
 from ..shards.export_destination import check_apart, local_folder
 from ..shards.formats.entry_origin import origin_in
@@ -43,7 +43,7 @@ def export_data(
             check_apart(corpus.root, folder)
         flags += (own := current_flags(corpus, notes or corpus.root / NOTES) if drop_flagged else [])
         inputs.append(MergeInput(corpus, {flag.place for flag in own}))
-    if flags and not any(next(_unflagged(each, set()), None) for each in inputs):
+    if flags and not any(next(_unflagged(each), None) for each in inputs):
         raise WarmstartError("Every trace is flagged, so nothing was exported. `warmstart audit` shows why.")
     manifests = [each.corpus.dataset.manifest for each in inputs if each.corpus.dataset]
     # A release that is only copied stays as it is. Any other format needs its runs told apart.
@@ -76,22 +76,21 @@ def answers_folder(to: Path | str, named: Path | str | None, *, public: bool) ->
 
 
 def _export_one(given: MergeInput, to: Path | str, options: ReleaseOptions) -> Exported:
-    dataset, natural = given.corpus.dataset, set[str]()
+    dataset, natural, choices = given.corpus.dataset, set[str](), dict[str, dict[str, str]]()
     export_as, withheld = (dataset.manifest.export_as, dataset.manifest.withheld) if dataset else ({}, {})
     context = ExportContext(given.corpus.taxonomy, export_as, dataset, natural, options.with_seeds)
-    context = context._replace(version=options.version, withheld=withheld)
+    context = context._replace(version=options.version, withheld=withheld, options=choices)
 
     def traces() -> Iterator[tuple[str, Trace]]:
-        yield from _unflagged(given, natural)
+        for entry in _unflagged(given):
+            if origin_in(entry) == "natural":
+                natural.add(entry.trace.id)
+            choices[entry.trace.id] = entry.options
+            yield entry.split or "train", entry.trace
         yield from withheld_runs(dataset) if dataset else ()
 
     return export(traces(), options.format, to, context)
 
 
-def _unflagged(given: MergeInput, natural: set[str]) -> Iterator[tuple[str, Trace]]:
-    """It adds the ids of the natural ones to `natural`."""
-    for entry in given.entries():
-        if entry.place not in given.flagged:
-            if origin_in(entry) == "natural":
-                natural.add(entry.trace.id)
-            yield entry.split or "train", entry.trace
+def _unflagged(given: MergeInput) -> Iterator[CorpusEntry]:
+    return (entry for entry in given.entries() if entry.place not in given.flagged)

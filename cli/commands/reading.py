@@ -86,6 +86,8 @@ def _show_stored(out: Path, start: str, otherwise: InputError, *, as_json: bool)
 
 
 def _show_run(corpus: "Corpus", start: str, *, as_json: bool) -> None:
+    from ...core.text import joined
+    from ...shards.corpus import RowLocation
     from ..output.graded_runs import find_run, print_verdicts
     from ..output.terminal import ProgressLine, print_json, say
     from ..output.trace import print_run
@@ -94,6 +96,9 @@ def _show_run(corpus: "Corpus", start: str, *, as_json: bool) -> None:
         found, others, verdicts = find_run(corpus, start)
     if as_json:
         return print_json(found.run.model_dump())
+    options = corpus.entry(RowLocation(found.file, found.at)).options if corpus.kind == "whowhen-pro" else {}
+    question = joined(found.run.question, *(f"{letter}. {text}" for letter, text in options.items()))
+    found = found._replace(run=found.run.model_copy(update={"question": question}))
     print_run(found, {mode.code: mode.name for mode in corpus.taxonomy.modes})
     print_verdicts(verdicts)
     return say(f"Next ids: {' '.join(others)}", "dim") if others else None

@@ -42,6 +42,8 @@ class ExportContext(NamedTuple):
     """It is a merge with natural traces in it."""
     on_seed: Callable[[SeedRow], None] = lambda seed: None
     """For a writer to call with each passing run that it adds. Set by `export` too."""
+    options: Mapping[str, Mapping[str, str]] = {}
+    """By trace id: the choices of a Who&When Pro question, which a `Trace` has no place for."""
     version: str | None = None
     withheld: Container[str] = ()
     """The splits that are written with no label. Their traces all come with the same one, which means nothing."""

@@ -65,8 +65,15 @@ class Merge:
             if own := [each for each in chosen if each.run is run and run.dataset]:
                 parts |= dict.fromkeys((each.id for each in own), part_with(run, own))
         natural = {each.id for each in chosen if each.row.natural}
+        options = {each.id: each.row.options for each in chosen}
         return ExportContext(
-            self.taxonomy, {}, natural=natural, parts=parts, seeds=self.seeds, merges_origins=bool(natural)
+            self.taxonomy,
+            {},
+            natural=natural,
+            options=options,
+            parts=parts,
+            seeds=self.seeds,
+            merges_origins=bool(natural),
         )
 
 

@@ -72,6 +72,7 @@ class SpooledTrace(SpooledRow):
     """Its first step, and its seed's."""
     mode: str | None
     natural: bool
+    options: dict[str, str]
     shareable: bool
     flagged: bool
 
@@ -177,6 +178,7 @@ def _trace(run: MergedRun, entry: CorpusEntry, at: int, *, flagged: bool) -> Spo
         openings={*map(_words, first)},
         mode=trace.mode,
         natural=origin_in(entry) == "natural",
+        options=entry.options,
         shareable=trace.shareable,
         flagged=flagged,
     )

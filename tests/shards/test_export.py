@@ -1,9 +1,13 @@
+import json
 import re
 
+import audit_samples
 import pytest
+import warmstart
 import yaml
 from export_samples import FOREIGN_FORMATS, trace, write
 from warmstart.core.errors import InputError
+from warmstart.shards.corpus import Corpus
 from warmstart.shards.export import MANIFEST, export
 from warmstart.shards.formats.helpers import ExportContext
 from warmstart.taxonomy.modes import Taxonomy
@@ -88,3 +92,13 @@ def test_bad_input_is_refused_and_writes_nothing(tmp_path, traces, format, split
     with pytest.raises(InputError, match=message):
         write(traces, format, tmp_path / "out", split=split)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_a_release_keeps_the_options_of_its_questions(tmp_path, merged):
+    first, second = audit_samples.rows(2)
+    first["task"] = json.dumps(json.loads(first["task"]) | {"options": {"A": "four", "B": "five"}})
+    one, other = (audit_samples.release(tmp_path / name, [row]) for name, row in [("a", first), ("b", second)])
+    warmstart.load(one).export("whowhen-pro", tmp_path / "to", merge=other if merged else ())
+    options = [entry.options for entry in Corpus(tmp_path / "to").entries(pytest.fail)]
+    assert sorted(options, key=len) == [{}] * merged + [{"A": "four", "B": "five"}]

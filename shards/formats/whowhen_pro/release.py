@@ -54,7 +54,7 @@ def write(traces: Traces, to: Path, context: ExportContext) -> list[FrameworkFal
             framework, trajectory = DEFAULT, _as_default(trace)
         for path, frame in trajectory.frames.items():
             save(to / "video_assets" / framework.name / path, frame)
-        row = _row(split, trace, framework, trajectory, context.listed_origin(trace))
+        row = _row(split, trace, framework, trajectory, context)
         append_line(to / "data" / f"{_split_file(trace)}.jsonl", row)
     return [
         FrameworkFallback(system=system, framework=name, reason=reason, count=count)
@@ -92,14 +92,15 @@ def _split_file(trace: Trace) -> str:
     return name
 
 
-def _row(split: str, trace: Trace, framework: Framework, trajectory: Trajectory, origin: Json) -> Json:
+def _row(split: str, trace: Trace, framework: Framework, trajectory: Trajectory, context: ExportContext) -> Json:
+    options = {"options": dict(own)} if (own := context.options.get(trace.id)) else {}
     images = {"images": inline(trace.images)} if trace.images else {}
     extras = trace.model_dump(include={"system", "task_id", "final_answer", "termination", "shareable"})
     columns = {
-        "task": {"query": trace.question, "answer": trace.reference_answer, **images},
+        "task": {"query": trace.question, "answer": trace.reference_answer, **options, **images},
         "trajectory": trajectory.entries,
         # The harness copies this into its results, so that `leaderboard` can score their origins apart too.
-        "ground_truth": {**trajectory.labels[trace.when], "mode": trace.mode, **origin},
+        "ground_truth": {**trajectory.labels[trace.when], "mode": trace.mode, **context.listed_origin(trace)},
         "extras": {"split": split, **extras, **listed_prompts(trace)},
     }
     as_text = {key: json.dumps(value, ensure_ascii=False, separators=(",", ":")) for key, value in columns.items()}
