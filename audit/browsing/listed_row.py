@@ -30,7 +30,7 @@ SortKey = Literal[
 
 PUBLISHED, UNPUBLISHED = "published", "unpublished"
 """The outcomes of a run's traces. Other DATA's runs have their verdicts."""
-CHOICES = ("source", "model", "origin", "mode", "outcome", "found_blind", "split")
+CHOICES: tuple[str, ...] = ("source", "model", "origin", "mode", "outcome", "found_blind", "split")
 """The fields that are filtered by one of their values."""
 NO_VALUE = "none"
 GIST = 160

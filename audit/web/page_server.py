@@ -31,7 +31,7 @@ _HEADERS = {
 }
 
 
-class ReviewServer(ThreadingHTTPServer):
+class PageServer(ThreadingHTTPServer):
     """Serves a viewer, with any review that is started from it, or else one review and nothing more."""
 
     def __init__(self, served: Viewer | ReviewSession | LabellingSession, port: int) -> None:
@@ -50,7 +50,7 @@ class ReviewServer(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: ReviewServer  # pyright: ignore[reportIncompatibleVariableOverride]
+    server: PageServer  # pyright: ignore[reportIncompatibleVariableOverride]
     timeout = 30
 
     def do_GET(self) -> None:
