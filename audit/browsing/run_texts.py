@@ -5,6 +5,9 @@ import tempfile
 
 from ...core.text import clean
 
+BATCH = 100
+"""Runs that are read at once. After each read, this thread waits for its turn again."""
+
 
 class RunTexts:
     """One thread may add while others search."""
@@ -17,15 +20,18 @@ class RunTexts:
     def add(self, name: str, text: str) -> None:
         start, data = self._file.tell(), _folded(text)
         self._file.write(data)
-        self._places.append((name, len(data), start))
+        self._places.append((name, start, start + len(data)))
 
     def holding(self, sought: str) -> set[str]:
         """The ids of the runs that hold this text, in any letter case and with any spacing."""
         if not (wanted := _folded(sought)):
             return set()
         _, done, found = last if (last := self._last)[0] == wanted else (wanted, 0, set())
-        places, file = self._places[done:], self._file.fileno()
-        found = found | {name for name, size, start in places if wanted in os.pread(file, size, start)}
+        places, found = self._places[done:], set(found)
+        for batch in (places[at : at + BATCH] for at in range(0, len(places), BATCH)):
+            first = batch[0][1]
+            text = os.pread(self._file.fileno(), batch[-1][2] - first, first)
+            found |= {name for name, start, end in batch if text.find(wanted, start - first, end - first) >= 0}
         self._last = wanted, done + len(places), found
         return found
 
