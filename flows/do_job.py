@@ -14,7 +14,7 @@ from ..injector.locating.own_errors import own_errors
 from ..injector.resume_attempt import resume_attempt
 from ..injector.scheduling.jobs import AttemptJob, Job, ScoutJob, SearchJob, SeedJob
 from ..injector.step_facts import SeedFacts, can_arise, facts_of
-from ..models.job_log import LoggedCall, collecting, extend_log
+from ..models.job_log import LoggedRequest, collecting, extend_log
 from ..models.spend.ledger import Usage
 from ..seeds.collect import Seed, admit, collect
 from ..seeds.source_runner import SourceRunner
@@ -75,7 +75,7 @@ def _collect(loaded: LoadedRecipe, job: SeedJob) -> None:
         with collecting() as log:
             seed = collect(runner, task, job.scope, _rules(loaded, job))
         # The seed names its one episode itself.
-        extend_log(runner.store, seed.id, [entry for entry in log if isinstance(entry, LoggedCall)])
+        extend_log(runner.store, seed.id, [entry for entry in log if isinstance(entry, LoggedRequest)])
     loaded.results.put_seed(job, seed, seed_facts(runner, task, seed, time.monotonic() - began))
 
 

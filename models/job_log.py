@@ -34,7 +34,7 @@ class LoggedMessage(Record):
     """Their blobs."""
 
 
-class LoggedCall(Record):
+class LoggedRequest(Record):
     """A request, with its reply or the reason why it had none."""
 
     purpose: str
@@ -53,7 +53,7 @@ class LoggedEpisode(Record):
     detail: str
 
 
-LogEntry = LoggedCall | LoggedEpisode
+LogEntry = LoggedRequest | LoggedEpisode
 _ENTRIES = TypeAdapter(list[LogEntry])
 _open_log: ContextVar[list[LogEntry] | None] = ContextVar("open_log", default=None)
 
@@ -93,7 +93,7 @@ def log_call(store: Store, purpose: str, model: str, request: Json, reply: Reply
     if purpose in LOGGED and _open_log.get() is not None:
         asked = [_message(store, message) for message in request["messages"]]
         said = reply and _message(store, {"role": "assistant"} | reply.message)
-        add_to_log(LoggedCall(purpose=purpose, model=model, request=asked, reply=said, fault=clean(fault)))
+        add_to_log(LoggedRequest(purpose=purpose, model=model, request=asked, reply=said, fault=clean(fault)))
 
 
 def read_log(store: Store, key: str) -> list[LogEntry]:

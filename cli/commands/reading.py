@@ -75,7 +75,7 @@ def _show_stored(out: Path, start: str, otherwise: InputError, *, as_json: bool)
     """An attempt or a seed or, with no id, the first trace that a run has kept and not yet published."""
     from ...audit.browsing.row_details import details_of
     from ...audit.browsing.row_index import DataRows
-    from ..output.row_details import details_as_json, print_details
+    from ..output.attempt_or_seed import details_as_json, print_details
     from ..output.terminal import print_json
 
     (rows := DataRows(out)).read(texts=False)
