@@ -60,13 +60,16 @@ def audit_data(
     page = report(corpus, found, outlines).encode()
     try:
         write_atomically(path := notes / "report.html", page)
-        _write_linked(corpus, notes, found)
     except OSError as error:
         problem = f"No report was written to {notes}: {error.strerror}. Give --out a folder that you can write to."
         if out:
             return unless_stopped(found, InputError(problem))
         log.warning(problem)
         return unless_stopped(found, stopped)
+    try:
+        _write_linked(corpus, notes, found)
+    except (InputError, OSError) as error:
+        log.warning(f"The report's links to its traces will not open, since {LINKED_PAGE} was not written: {error}")
     return unless_stopped(found.model_copy(update={"report": path}), stopped)
 
 

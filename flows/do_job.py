@@ -36,7 +36,9 @@ def do_job(loaded: LoadedRecipe, job: Job) -> None:
         began, launch = time.monotonic(), loaded.results.launch_of(job)
         with collecting() as log:
             made = _search(loaded, job) if isinstance(job, SearchJob) else _inject(loaded, job, launch.rollouts)
-        extend_log(loaded.dataset.store, made.id, log)
+        # One that is taken on from its stored step asks for no forging, and keeps the requests that it has.
+        forged = any(entry.purpose == "forge" for entry in log)
+        extend_log(loaded.dataset.store, made.id, log, anew=forged)
         paid = loaded.budget.ledger.refresh().accounts[job.id]
         noted = {"chosen_as": launch.reason, "calls": paid.calls, "dollars": paid.known_dollars}
         noted |= {"seconds": time.monotonic() - began, "job": job if isinstance(job, AttemptJob) else None}
@@ -75,7 +77,7 @@ def _collect(loaded: LoadedRecipe, job: SeedJob) -> None:
         with collecting() as log:
             seed = collect(runner, task, job.scope, _rules(loaded, job))
         # The seed names its one episode itself.
-        extend_log(runner.store, seed.id, [entry for entry in log if isinstance(entry, LoggedRequest)])
+        extend_log(runner.store, seed.id, [entry for entry in log if isinstance(entry, LoggedRequest)], anew=True)
     loaded.results.put_seed(job, seed, seed_facts(runner, task, seed, time.monotonic() - began))
 
 

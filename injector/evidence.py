@@ -7,6 +7,7 @@ from ..agents.steps import steps_of
 from ..agents.tape import Drift
 from ..core.records import digest
 from ..core.version import VERSION
+from ..models.job_log import log_episode
 from ..models.model import Model, Scope
 from ..models.reply import Reply
 from ..seeds.source_runner import GradedEpisode
@@ -124,8 +125,9 @@ class EvidenceChain:
         assert self._bad_step
         (reply, regrade), point = self._bad_step, self.point
         scope = self._scope.within("rollout", point.seed.id, reply.message, len(self.rollouts), purpose="rollout")
-        self.rollouts.append(regrade(point.runner.play(point.task, point.tape(reply), scope), scope))
-        return self.rollouts[-1]
+        self.rollouts.append(played := regrade(point.runner.play(point.task, point.tape(reply), scope), scope))
+        log_episode(scope.purpose, played.key, played.result, played.detail)  # As it counts under this mode.
+        return played
 
     def _distinct(self, repeats: list[GradedEpisode]) -> int:
         """By their words, since the ids of tool calls always differ."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, field_serializer, field_validator
 
-from ..core.records import Record
+from ..core.records import Record, digest
 from ..core.step import ToolCall
 from ..core.store import DamagedFile, Store
 from ..core.text import Json, clean
@@ -96,6 +96,10 @@ def log_call(store: Store, purpose: str, model: str, request: Json, reply: Reply
         add_to_log(LoggedRequest(purpose=purpose, model=model, request=asked, reply=said, fault=clean(fault)))
 
 
+def log_episode(purpose: str, key: str, result: str, detail: str) -> None:
+    add_to_log(LoggedEpisode(purpose=purpose, key=key, result=result, detail=clean(detail)))
+
+
 def read_log(store: Store, key: str) -> list[LogEntry]:
     """Empty if there is none, or it is lost."""
     with suppress(DamagedFile):
@@ -104,14 +108,19 @@ def read_log(store: Store, key: str) -> list[LogEntry]:
     return []
 
 
-def extend_log(store: Store, key: str, entries: list[LogEntry]) -> None:
-    """A job that is done again, as for more evidence, adds only what is new."""
-    whole = list(before := read_log(store, key))
-    for entry in entries:
-        if entry not in whole:
-            whole.append(entry)
-    if whole != before:
+def extend_log(store: Store, key: str, entries: list[LogEntry], *, anew: bool = False) -> None:
+    """Adds what is new, as after more evidence. An episode keeps its place, and takes its latest result.
+
+    `anew` is for a job that was done again from its start, of which nothing earlier holds any more.
+    """
+    before = read_log(store, key)
+    places = {_identity(entry): entry for entry in (*([] if anew else before), *entries)}
+    if (whole := list(places.values())) != before:
         store.put(_FOLDER, key, JobLog(entries=whole))
+
+
+def _identity(entry: LogEntry) -> str:
+    return entry.key if isinstance(entry, LoggedEpisode) else digest(entry)
 
 
 def _message(store: Store, message: Json) -> LoggedMessage:

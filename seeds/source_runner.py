@@ -17,8 +17,8 @@ from ..agents.tools.host_tools import HostTools
 from ..core.errors import InputError
 from ..core.records import digest
 from ..core.store import Store
-from ..core.text import Json, clean, without_thinking
-from ..models.job_log import LoggedEpisode, add_to_log, collecting, extend_log, read_log
+from ..core.text import Json, without_thinking
+from ..models.job_log import add_to_log, collecting, extend_log, log_episode, read_log
 from ..models.model import Model, Scope
 from ..models.reply import Reply, text_of
 from ..sandbox.program import Limits, Sandbox
@@ -136,7 +136,7 @@ class SourceRunner:
                 )
                 self.store.put("episodes", key, StoredEpisode.pack(made, self.store))
         played = self.grade(task, key, scope)
-        add_to_log(LoggedEpisode(purpose=scope.purpose, key=key, result=played.result, detail=clean(played.detail)))
+        log_episode(scope.purpose, key, played.result, played.detail)
         return played
 
     def complete(self, task: Task, ask: PendingCall, scope: Scope) -> Reply:

@@ -11,8 +11,9 @@ from ...injector.attempt_record import Attempt
 from ...injector.forging.scouting import Scouting
 from ...injector.outcomes import KEPT, OUTCOMES
 from ...injector.scheduling.jobs import Plan
-from ...models.job_log import LogEntry, LoggedEpisode, read_log
+from ...models.job_log import LogEntry, read_log
 from ...shards.dataset import Dataset
+from ...shards.formats.logs.log_files import READ_ERRORS
 from ...shards.parquet_files import from_plain, read_plain
 from ...shards.schema import Run, SeedRow, Trace
 from ...shards.stored_runs import stored_run, stored_trace
@@ -28,7 +29,7 @@ CALLS = {
     "grade": "The grader weighs an answer",
 }
 """What to call a logged call, by its purpose."""
-NO_LOG = "Its requests, later rollouts and controls are not listed. Public releases and earlier versions keep no log."
+NO_LOG = "Its requests and other runs may be missing here, since public releases and earlier versions keep no log."
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,12 @@ class RowDetails:
     """By an episode's key."""
 
     @property
+    def why_no_run(self) -> str:
+        """For an attempt of which only the seed can be shown."""
+        earlier = any(entry.purpose == "rollout" for entry in self.log)
+        return f"{'The second forging was not' if earlier else 'No forged step was'} rolled out. This is the seed."
+
+    @property
     def shareable(self) -> bool:
         return all(run.shareable for run in (self.run, self.passing) if run)
 
@@ -88,16 +95,17 @@ def details_of(data: DataRows, kind: RowKind, row: ListedRow) -> RowDetails:
 
 def _of_other(data: DataRows, row: ListedRow) -> RowDetails:
     assert data.corpus and row.place
-    if logs := data.corpus.logs:
-        found = logs.run(*row.place)
-        verdict = "Its verdict is unknown." if found.verdict == "unknown" else f"The run {found.verdict}."
-        notes = [] if found.has_content else ["It was recorded without its messages."]
-        step = found.trace and found.trace.when
-        return RowDetails("traces", row, verdict, found.reason, run=found.run, step=step, notes=notes)
-    entry = data.corpus.entry(row.place)
-    return RowDetails(
-        "traces", row, run=entry.trace, step=entry.trace.when, numbers=entry.coordinates, options=entry.options
-    )
+    with suppress(*READ_ERRORS, OSError):
+        if not (logs := data.corpus.logs):
+            if (trace := (entry := data.corpus.entry(row.place)).trace).id == row.id:
+                numbers, options = entry.coordinates, entry.options
+                return RowDetails("traces", row, run=trace, step=trace.when, numbers=numbers, options=options)
+        elif (found := logs.run(*row.place)).run.id == row.id:
+            verdict = "Its verdict is unknown." if found.verdict == "unknown" else f"The run {found.verdict}."
+            notes = [] if found.has_content else ["It was recorded without its messages."]
+            step = found.trace and found.trace.when
+            return RowDetails("traces", row, verdict, found.reason, run=found.run, step=step, notes=notes)
+    raise InputError(f"{row.place.file} has changed since it was read. Run the command again.")
 
 
 def _of_seed(data: DataRows, row: ListedRow) -> RowDetails:
@@ -147,8 +155,8 @@ def _of_attempt(
         step=made.step,
         decoy_steps=seed.decoy_steps,
         plan=plan,
-        log=[*(entry for name in scouted[:1] for entry in read_log(dataset.store, name)), *_as_counted(own, made)],
-        notes=[NO_LOG] if not own and (made.rollout or made.calls or not made.warmstart_version) else [],
+        log=[*(entry for name in scouted[:1] for entry in read_log(dataset.store, name)), *own],
+        notes=[NO_LOG] if _lacks_requests(made, own) else [],
         dataset=dataset,
         read_run=read_run,
     )
@@ -162,16 +170,8 @@ def _ended(outcome: str, first_refusal: str | None = None) -> str:
     return said + (f" It was forged twice: at first, {OUTCOMES.get(first_refusal)}." if first_refusal else "")
 
 
-def _as_counted(log: list[LogEntry], made: Attempt) -> list[LogEntry]:
-    """In a mode about format, a rollout that has no verdict counts as failed."""
-
-    def counted(entry: LogEntry) -> bool:
-        return isinstance(entry, LoggedEpisode) and entry.key == made.rollout and made.outcome == KEPT
-
-    first = next((at for at, entry in enumerate(log) if counted(entry)), len(log))
-    return [
-        entry.model_copy(update={"result": "fail"})
-        if at >= first and isinstance(entry, LoggedEpisode) and (entry.purpose, entry.result) == ("rollout", "void")
-        else entry
-        for at, entry in enumerate(log)
-    ]
+def _lacks_requests(made: Attempt, log: list[LogEntry]) -> bool:
+    """An older attempt that was graded again has a log of its episodes alone."""
+    if made.rollout and not made.search:
+        return not any(entry.purpose == "forge" for entry in log)
+    return not log and bool(made.rollout or made.calls or not made.warmstart_version)

@@ -64,7 +64,9 @@ class DataRows:
                     for name, text in texts_in(path):
                         self._texts.add(name, text)
         except (WarmstartError, OSError) as error:
-            self._fault(str(error))
+            self.note_fault(str(error))
+        except Exception as error:  # In a thread of its own, it would leave counts that look final.
+            self.note_fault(f"Reading stopped early, with {error!r}, so rows are missing.")
         finally:
             self.has_rows.set()
             self.has_texts.set()
@@ -84,16 +86,17 @@ class DataRows:
         return choose(list(self.rows[kind].values()), query, self._texts.holding(query.search))
 
     def find(self, start: str, kinds: tuple[RowKind, ...] = KINDS) -> tuple[RowKind, ListedRow] | None:
-        """The row with this id or, failing that, the first whose id starts so."""
+        """The row with this id or, failing that, the one whose id starts so."""
         if self.dataset or start not in self.rows[kinds[0]]:
             self.has_rows.wait()
         for kind in kinds:
             if row := self.rows[kind].get(start):
                 return kind, row
-        for kind in kinds:
-            if row := next((row for row in list(self.rows[kind].values()) if row.id.startswith(start)), None):
-                return kind, row
-        return None
+        names = sorted({name for kind in kinds for name in list(self.rows[kind]) if name.startswith(start)})
+        if len(names) > 1:
+            listed = ", ".join(names[:3]) + ", ..." * (len(names) > 3)
+            raise InputError(f"{len(names):,} ids start with {start!r}: {listed}. Give more of the one that you mean.")
+        return self.find(names[0], kinds) if names else None
 
     def require(self, start: str) -> tuple[RowKind, ListedRow]:
         if found := self.find(start):
@@ -114,12 +117,15 @@ class DataRows:
         assert self.corpus
         self.modes = {mode.code: mode for mode in self.corpus.taxonomy.modes}
         for row, run in other_rows(self.corpus, self._bad_row):
+            if row.id in self.rows["traces"]:
+                self.note_fault(f"The id {row.id} appears twice, and only its first row is listed. Give each its own.")
+                continue
             self._texts.add(row.id, text_of_run(run))
             self._add_traces([row])
 
     def _read_run(self, dataset: Dataset) -> None:
         for shard in self.corpus.lost if self.corpus else ():
-            self._fault(f"{shard.file}: {shard.fault}. `warmstart generate` writes it anew.")
+            self.note_fault(f"{shard.file}: {shard.fault}. `warmstart generate` writes it anew.")
         readers: dict[str, Callable[[str], None]] = {
             "data": lambda file: self._add_traces([*traces_in(self.path, file)]),
             "attempts": lambda file: self._add_attempts([*attempts_in(self.path, file)]),
@@ -130,7 +136,7 @@ class DataRows:
                 try:
                     read(path.relative_to(self.path).as_posix())
                 except InputError as error:
-                    self._fault(str(error))
+                    self.note_fault(str(error))
         self._published_jobs = {row.job for row in self.rows["attempts"].values()}
         self.stores = [StoredJobs(part) for part in dataset.parts if RunPlan.find(part.store)]
         if not self.stores:  # A public release keeps no record of its jobs.
@@ -188,9 +194,9 @@ class DataRows:
                     self._texts.add(row.id, text_of_run(trace))
 
     def _bad_row(self, row: BadRow) -> None:
-        self._fault(f"{row.place.file}: {row.id or 'a row'} cannot be read: {row.fault}.")
+        self.note_fault(f"{row.place.file}: {row.id or 'a row'} cannot be read: {row.fault}.")
 
-    def _fault(self, message: str) -> None:
+    def note_fault(self, message: str) -> None:
         log.warning(message)
         self.faults.append(message)
 
@@ -211,11 +217,16 @@ class RowIndex:
 
     def _follow(self) -> None:
         self.now.read()
-        while (dataset := self.now.dataset) and not self._closed.wait(POLL_SECONDS):
-            with suppress(InputError, OSError):  # Files move while a run publishes. The next look finds them.
-                if moments(dataset) == self.now.moments:
-                    self.now.catch_up()
-                else:
-                    fresh = DataRows(self.now.path, self._notes)
-                    fresh.read()
-                    self.now = fresh
+        try:
+            while (dataset := self.now.dataset) and not self._closed.wait(POLL_SECONDS):
+                with suppress(InputError, OSError):  # Files move while a run publishes. The next look finds them.
+                    self._look_again(dataset)
+        except Exception as error:
+            self.now.note_fault(f"The run is no longer followed, after {error!r}. Start `warmstart view` again.")
+
+    def _look_again(self, dataset: Dataset) -> None:
+        if moments(dataset) == self.now.moments:
+            self.now.catch_up()
+        else:
+            (fresh := DataRows(self.now.path, self._notes)).read()
+            self.now = fresh

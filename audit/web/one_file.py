@@ -5,10 +5,12 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from ...core.errors import InputError, log
+from ...core.store import DamagedFile
 from ...core.text import Json
 from ..browsing.listed_row import ListedRow, RowKind
 from ..browsing.row_details import details_of
@@ -38,7 +40,8 @@ def one_file(data: DataRows, rows: Sequence[tuple[RowKind, ListedRow]], *, with_
         listed[kind].append(page["row"])
         for number, entry in enumerate(page["log"]):
             if entry.get("is_branch") and not entry["is_shown"]:
-                answers[f"{kind}/{row.id}/{number}"] = logged_run_on_page(found, number)
+                with suppress(DamagedFile):  # Its button then says that it is not in the file.
+                    answers[f"{kind}/{row.id}/{number}"] = logged_run_on_page(found, number)
     if private := sorted({page["row"]["source"] for page in answers.values() if page.get("shareable") is False}):
         log.warning(f"The file holds tasks of {', '.join(private)}, which may not be reshared.")
     answers |= {kind: {"rows": own, "total": len(own), "page": 1, "pages": 1} for kind, own in listed.items()}

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, unquote
 
 from pydantic import ValidationError
 
-from ...core.errors import InputError
+from ...core.errors import InputError, log
 from ...core.text import Json
 from .labelling_session import LabellingSession
 from .one_file import PAGES
@@ -73,6 +73,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self._json(400, {"error": str(error)})
         except OSError as error:
             return self._json(500, {"error": f"{error}. Mend that, and try again."})
+        except Exception as error:
+            log.exception(f"Answering {self.path} failed.")
+            return self._json(500, {"error": f"That failed, with {error!r}. The terminal has the details."})
 
     do_POST = do_GET
 

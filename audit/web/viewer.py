@@ -37,6 +37,7 @@ class Viewer:
 
     def __init__(self, index: RowIndex, notes: Path | None = None) -> None:
         self.review: ReviewSession | LabellingSession | None = None
+        self._unpicked: ReviewSession | LabellingSession | None = None
         self._index, self._notes, self._starting = index, notes, threading.Lock()
         # A fork's other runs are asked for one by one.
         self._last_details = lru_cache(1)(self._details)
@@ -44,7 +45,10 @@ class Viewer:
     @property
     def is_closed(self) -> bool:
         """A review is under way, so no label may be sent: one trace can give away that of another."""
-        return bool(self.review) and any(slot["stage"] == "new" for slot in self.review.overview()["traces"])
+        if (review := self._unpicked) and all(slot["stage"] != "new" for slot in review.overview()["traces"]):
+            with self._starting:
+                self._unpicked = None if self._unpicked is review else self._unpicked
+        return self._unpicked is not None
 
     def answer(self, path: list[str], query: dict[str, str]) -> Json:
         data = self._index.now
@@ -75,6 +79,7 @@ class Viewer:
         with self._starting:
             corpus = Corpus(self._index.now.path, needs_labels=False)
             self.review = session_for(corpus, self._notes or corpus.root / NOTES, start.reviewer, start.sample)
+            self._unpicked = self.review
 
     @staticmethod
     def _details(data: DataRows, kind: RowKind, name: str) -> RowDetails:

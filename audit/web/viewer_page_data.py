@@ -66,6 +66,7 @@ def details_on_page(data: DataRows, found: RowDetails) -> Json:
         "kind": found.kind,
         "row": row_on_page(row),
         **{name: getattr(found, name) for name in ("outcome", "reason", "fix", "notes", "step", "decoy_steps")},
+        "why_no_run": None if run else found.why_no_run,
         "labelled": bool(trace),
         "shareable": found.shareable,
         "mode": mode and mode.model_dump(include={"code", "name", "definition"}),

@@ -79,7 +79,8 @@ def _show_stored(out: Path, start: str, otherwise: InputError, *, as_json: bool)
     from ..output.terminal import print_json
 
     (rows := DataRows(out)).read(texts=False)
-    if not (named := rows.find(start, ("attempts", "seeds") if start else ("traces",))):
+    name = start or next(iter(rows.rows["traces"]), None)
+    if not (named := name and rows.find(name, ("attempts", "seeds", "traces"))):
         raise InputError(str(otherwise).replace("no trace whose", "no trace, attempt or seed whose"))
     found = details_of(rows, *named)
     return print_json(details_as_json(found)) if as_json else print_details(found)

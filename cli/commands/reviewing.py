@@ -66,7 +66,11 @@ def _write_file(data: Path, ids: list[str], to: Path, notes: Path | None) -> Non
     with ProgressLine():
         (rows := DataRows(data, notes)).read(texts=False)
         chosen = [*{each[1].id: each for each in map(rows.require, ids or rows.rows["traces"])}.values()]
-        write_atomically(to, one_file(rows, chosen).encode())
+        page = one_file(rows, chosen).encode()
+    try:
+        write_atomically(to, page)
+    except OSError as error:
+        raise InputError(f"Cannot write {to}: {error.strerror}. Give --to another file.") from None
     say(f"Wrote {len(chosen)} run(s) to {to}, with their labels. It opens in a browser, with no server.")
 
 

@@ -24,7 +24,7 @@ def print_details(found: RowDetails) -> None:
         say(f"If many end so: {found.fix}")
     if run := found.run or found.passing:
         if not found.run:
-            say("No forged step was rolled out. This is the seed.", "dim")
+            say(found.why_no_run, "dim")
         mark = "the error was to go here" if not found.run else "FORGED" if row.origin == "injected" else "THE ERROR"
         good = found.passing.steps[found.step] if found.run and found.passing and found.step is not None else None
         print_steps(run, found.step, mark, good)

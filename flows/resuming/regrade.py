@@ -22,6 +22,7 @@ from ...injector.outcomes import KEPT, REGRADED
 from ...injector.resume_attempt import resume_attempt, why_no_failure
 from ...injector.scheduling.job_results import JobHistory
 from ...injector.scheduling.jobs import AttemptJob, ForkJob, SearchJob, SeedJob
+from ...models.job_log import collecting, extend_log
 from ...seeds.collect import FAILED, Seed
 from ...seeds.task import Task
 from ..do_job import do_job, injection_point
@@ -88,13 +89,15 @@ def _regrade_seed(loaded: LoadedRecipe, job: SeedJob, seed: Seed) -> None:
 def _regrade_trace(loaded: LoadedRecipe, job: ForkJob, kept: Attempt) -> None:
     # So that only the rollouts and controls that it already has are asked for.
     least = EvidenceSettings(rollouts=1, controls=0)
-    if isinstance(job, SearchJob):
-        again = resume_natural(kept, *loaded.runner_and_task(job.seed), least)
-    elif (point := injection_point(loaded, job)).seed.admitted:
-        again = resume_attempt(kept, point, replace(loaded.method, evidence=least), job.scope)
-    else:
-        ended = {"seed": point.seed, "outcome": REGRADED, "detail": f"its seed is now {point.seed.outcome}"}
-        again = kept.model_copy(update=ended)
+    with collecting() as log:
+        if isinstance(job, SearchJob):
+            again = resume_natural(kept, *loaded.runner_and_task(job.seed), least)
+        elif (point := injection_point(loaded, job)).seed.admitted:
+            again = resume_attempt(kept, point, replace(loaded.method, evidence=least), job.scope)
+        else:
+            ended = {"seed": point.seed, "outcome": REGRADED, "detail": f"its seed is now {point.seed.outcome}"}
+            again = kept.model_copy(update=ended)
+    extend_log(loaded.dataset.store, kept.id, log)
     update = {"seed": again.seed, "outcome": KEPT if again.outcome == KEPT else REGRADED, "detail": again.detail}
     loaded.results.put_attempt(job, kept.model_copy(update=update))
 

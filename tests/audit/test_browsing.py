@@ -70,8 +70,9 @@ def test_a_run_of_the_first_release_opens_whole(tmp_path):
 
 
 def test_faulty_rows_and_bad_addresses_name_their_cause(tmp_path):
-    with viewing(release(tmp_path, [*rows(3, tell="needle"), "{"])) as server:
-        assert "cannot be read" in api(server, "overview")["warnings"][0]
+    with viewing(release(tmp_path, [*rows(3, tell="needle"), "{", *rows(1)])) as server:
+        torn, repeated = api(server, "overview")["warnings"]
+        assert "cannot be read" in torn and "team-0 appears twice" in repeated
         found = api(server, "traces?search=NEEDLE&sort=id&down=1&page=9")
         assert [row["id"] for row in found["rows"]] == ["team-2", "team-1", "team-0"]
         assert [row["number"] for row in found["rows"]] == [str(row["step"] + 1) for row in found["rows"]]
@@ -79,12 +80,15 @@ def test_faulty_rows_and_bad_addresses_name_their_cause(tmp_path):
             ("api/traces?sort=__class__", 400, "sort"),
             ("api/traces?min_steps=many", 400, "min_steps"),
             ("api/traces/other", 404, "holds no trace whose id starts with 'other'"),
+            ("api/traces/team", 400, "3 ids start with 'team': team-0, team-1, team-2"),
             ("api/traces/team-0/0", 400, "no such run"),
             ("..%2Fviewer.py", 404, "no such page"),
             ("review/traces", 404, "No review has been started"),
         ]:
             assert (answer := fetch(server, path))[0] == status
             assert words in answer[1]
+        release(tmp_path, rows(3, system="else"))
+        assert "has changed" in fetch(server, "api/traces/team-0")[1], "and never another run under its name"
         assert fetch(server, "api/traces", Host="other.example")[0] == 403
         assert fetch(server, "api/review", {"reviewer": "x", "sample": 1}, Origin="http://other.example")[0] == 403
     with pytest.raises(InputError, match="holds no traces"):
@@ -114,3 +118,5 @@ def test_a_blind_reviewer_reaches_no_label(tmp_path):
             assert SECRET not in fetch(server, f"review/traces/{key}")[1]
             assert fetch(server, f"review/traces/{key}/pick", {"when": 0, "mode": "R.2"})[0] == 200
         assert fetch(server, "api/traces")[0] == 200
+        write_run(out, [trace(steps, id="t0", when=0)])
+        assert fetch(server, "api/about")[0] == 200, "a finished review stays finished"

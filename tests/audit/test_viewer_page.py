@@ -7,11 +7,13 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import chain
 import pytest
 import viewing as mixed
+import warmstart
 from examples_release import write_examples_release
 from export_samples import step, trace
 from harness import generate, with_roles
@@ -181,6 +183,42 @@ def test_more_evidence_adds_to_the_log(serve, tmp_path):
     with viewing(made.dataset.out) as server:
         log = api(server, f"traces/{made.traces[0].id}")["log"]
     assert [entry["purpose"] for entry in log] == ["plan", "forge", "rollout", "blind", "check", "rollout", "rollout"]
+
+
+def test_a_changed_grader_leaves_each_run_in_the_log_once_with_its_new_result(serve, tmp_path):
+    provider, own = serve(with_roles(chain.agent, chain.injector)), tmp_path / "sums" / "grade.py"
+    own.parent.mkdir()
+    for lenient, outcome, results in [(5000, "recovered", ["pass"]), (0, "kept", ["fail", "fail"])]:
+        own.write_text(f"def grade(answer, reference, row):\n    return abs(int(answer) - 2001) <= {lenient}\n")
+        keys = {"steps": [0], "attempts_per_seed": 1, "benchmark": {"grader": "grade.py:grade"}}
+        made = generate(chain.recipe(tmp_path, provider, tasks=1, evidence={"rollouts": 2}, **keys))
+        with viewing(made.dataset.out) as server:
+            shown = api(server, f"attempts/{first(server, 'attempts')}")
+        assert shown["row"]["outcome"] == outcome
+        assert [entry["result"] for entry in shown["log"] if entry["purpose"] == "rollout"] == results
+
+
+def test_what_is_typed_stays_while_rows_arrive(page, made):
+    with viewing(made.dataset.out) as server:
+        data = server.served._index.now
+        data.has_texts.clear()
+        page.goto(f"{server.url}#/traces")
+        for number, letter in enumerate("a long search"):
+            row = replace(next(iter(data.rows["traces"].values())), id=f"new-{number}")
+            data.rows["traces"][row.id] = row
+            page.get_by_role("searchbox").press_sequentially(letter, delay=110)
+        expect(page).to_have_url(re.compile(r"search=a\+long\+search$"))
+        expect(page.get_by_role("searchbox")).to_have_value("a long search")
+
+
+def test_the_report_links_to_its_traces(page, tmp_path):
+    made = [trace(id=f"t {n}/?", task_id=f"task-{n}") for n in range(2)]
+    unsupported = made[1].provenance.model_copy(update={"controls_passed": 0})
+    out = write_run(tmp_path / "out", [made[0], made[1].model_copy(update={"provenance": unsupported})])
+    page.goto(warmstart.load(out).audit().report.as_uri())
+    page.locator("a[href^=suspects]:visible", has_text="t 1/?").first.click()
+    expect(page.locator(".summary h2")).to_have_text("Trace t 1/?")
+    expect(page.locator(".forked.injected")).to_contain_text("reply-1")
 
 
 def test_it_follows_a_run_that_is_going_on(page, serve, tmp_path, monkeypatch):

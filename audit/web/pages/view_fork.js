@@ -13,7 +13,7 @@ export function loggedRuns({ log, step }) {
   const counts = {};
   return log.flatMap((entry, index) => {
     if (entry.request) return [];
-    const name = entry.purpose === "rollout" && index < shown ? "Earlier rollout" : entry.is_branch || entry.purpose === "search" ? names[entry.purpose] : "Run";
+    const name = entry.purpose === "rollout" && (index < shown || shown < 0) ? "Earlier rollout" : entry.is_branch || entry.purpose === "search" ? names[entry.purpose] : "Run";
     counts[name] = (counts[name] ?? 0) + 1;
     const side = !entry.is_branch ? "run" : entry.purpose === "rollout" ? "bad" : "good";
     const query = { tab: "", step: { bad: step, good: `p${step}` }[side], run: "", [side]: entry.is_shown && side === "bad" ? "" : index };

@@ -101,7 +101,7 @@ async function bodyOf(found, path, query) {
   if (found.run && found.passing && found.step !== null) return forkedRun(found, { bad, good });
   const marks = { decoys: found.decoy_steps, mark: found.step };
   if (found.run) return plainRun(found.run, { ...marks, words: found.row.origin === "injected" ? "Injected" : "The error" });
-  return headed("No forged step was rolled out. This is the seed.", plainRun(found.passing, { ...marks, words: "The error was to go here" }));
+  return headed(found.why_no_run, plainRun(found.passing, { ...marks, words: "The error was to go here" }));
 }
 
 export async function rowView({ view, id, query }) {

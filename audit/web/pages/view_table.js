@@ -56,7 +56,11 @@ function field(name, label, attributes) {
   // One entry in the history for all that is typed into an empty field.
   input.oninput = () => {
     clearTimeout(timer);
-    timer = setTimeout(() => input.isConnected && input.validity.valid && go({ [name]: input.value }, name in here().query), TYPING_MS);
+    timer = setTimeout(() => {
+      if (!input.isConnected || !input.validity.valid) return;
+      go({ [name]: input.value }, name in here().query);
+      input.dataset.led = location.hash; // More may be typed before that address is drawn.
+    }, TYPING_MS);
   };
   return input;
 }
@@ -86,10 +90,14 @@ export async function tableView({ view: kind, query }, about) {
       field("min_steps", "Min steps", { type: "number", min: 0 }),
       field("max_steps", "Max steps", { type: "number", min: 0 }),
     ), make("div.found"));
-    for (const input of all("input", page)) if (input !== document.activeElement || !(input.name in query)) input.value = query[input.name] ?? "";
+    const moved = page.dataset.address !== location.hash;
+    for (const input of moved ? all("input", page) : []) {
+      if (input.dataset.led !== location.hash) input.value = query[input.name] ?? "";
+      delete input.dataset.led;
+    }
     const focused = document.activeElement.matches("select") && document.activeElement.name;
     // A list that is open would close under the reader's hand, if new rows had it drawn anew.
-    if (!focused || page.dataset.address !== location.hash) page.querySelector(".choices")?.replaceChildren(...Object.keys(FILTERS).map((name) => choice(name, found.choices[name], found.modes)).filter(Boolean));
+    if (!focused || moved) page.querySelector(".choices")?.replaceChildren(...Object.keys(FILTERS).map((name) => choice(name, found.choices[name], found.modes)).filter(Boolean));
     page.dataset.address = location.hash;
     if (focused) page.querySelector(`select[name=${focused}]`)?.focus();
     const filtered = Object.keys(query).some((name) => !["sort", "down", "page"].includes(name));
