@@ -79,5 +79,5 @@ def _write_linked(corpus: Corpus, notes: Path, found: Audit) -> None:
         return (notes / LINKED_PAGE).unlink(missing_ok=True)
     rows = (data := DataRows(corpus.path, notes)).read_only(places)
     return write_atomically(
-        notes / LINKED_PAGE, one_file(data, [("traces", row) for row in rows], with_logs=False).encode()
+        notes / LINKED_PAGE, one_file(data, [("traces", row) for row in rows], with_logs=False).html.encode()
     )

@@ -35,7 +35,7 @@ class LoggedMessage(Record):
 
 
 class LoggedRequest(Record):
-    """A request, with its reply or the reason why it had none."""
+    """A request, with its reply and, if that was missing or of no use, the reason."""
 
     purpose: str
     model: str
@@ -90,7 +90,8 @@ def add_to_log(*entries: LogEntry) -> None:
 
 
 def log_call(store: Store, purpose: str, model: str, request: Json, reply: Reply | None, fault: str | None) -> None:
-    if purpose in LOGGED and _open_log.get() is not None:
+    """A reply that cannot be used is on no tape either, whoever asked for it."""
+    if (fault or purpose in LOGGED) and _open_log.get() is not None:
         asked = [_message(store, message) for message in request["messages"]]
         said = reply and _message(store, {"role": "assistant"} | reply.message)
         add_to_log(LoggedRequest(purpose=purpose, model=model, request=asked, reply=said, fault=clean(fault)))

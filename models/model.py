@@ -85,8 +85,9 @@ class Model:
         reason = ""
         for repeat in range(1 if greedy else 2):
             entry = self._entry(digest(key, repeat), request, asked, scope)
-            log_call(self._journal.store, scope.purpose, self.settings.label, request, entry.reply, entry.fault)
+            log = partial(log_call, self._journal.store, scope.purpose, self.settings.label, request, entry.reply)
             if entry.reply is None:
+                log(entry.fault)
                 raise Refused(entry.fault)
             reply = entry.reply.stopped_at(request.get("stop"))
             whose = "`max_tokens`" if asked == self.provider.max_tokens else "the limit that the program asks for"
@@ -96,8 +97,10 @@ class Model:
                 "error": "was broken off by the provider",
             }
             if reply.finish_reason not in faults and (reply.text.strip() or reply.tool_calls):
+                log(None)
                 return reply
             reason = faults.get(reply.finish_reason, "was empty")
+            log(f"The reply {reason}.")
         raise CutOff(f"the reply of {self.settings.label} {reason}.")
 
     def ask(self, request: Json, shape: type[T], scope: Scope) -> T:

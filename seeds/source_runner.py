@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -103,6 +104,8 @@ class SourceRunner:
     def play(self, task: Task, tape: Tape, scope: Scope) -> GradedEpisode:
         """Run and grade one episode, once: whoever asks again in the same scope gets the stored one."""
 
+        context = copy_context()  # The gateway calls from threads of its own, which lack the job's log.
+
         def live(ask: PendingCall) -> Reply:
             if ask.key.speaker == NO_ENVIRONMENT:
                 raise InputError(
@@ -110,7 +113,7 @@ class SourceRunner:
                 )
             if self.tools.serves(ask):
                 return self.tools.call(ask, scope, task.problem.video)
-            return self.complete(task, ask, scope)
+            return context.copy().run(self.complete, task, ask, scope)
 
         grader = self.benchmark.grader
         services = grader.environment.program.card.services if grader.environment else []

@@ -136,7 +136,7 @@ def funnel_of(history: JobHistory, scheduler: Scheduler, ledger: Ledger) -> Funn
             *too_strong(history, scheduler),
             *_fault_warnings(history),
             *_control_warnings(history),
-            *_shortfalls(scheduler, len(chosen)),
+            *_shortfalls(history, scheduler, len(chosen)),
             *_caveats(chosen),
         ],
     )
@@ -237,14 +237,18 @@ def _control_warnings(history: JobHistory) -> Iterator[str]:
             )
 
 
-def _shortfalls(scheduler: Scheduler, traces: int) -> Iterator[str]:
+def _shortfalls(history: JobHistory, scheduler: Scheduler, traces: int) -> Iterator[str]:
     for source, count in sorted((+scheduler.too_short).items()):
         yield (
             f"{source}: {count} admitted seed(s) are not used, since they have under {scheduler.goal.min_steps} steps. "
             "Lower `min_steps`, or use longer tasks."
         )
     modes = defaultdict(list)
+    seeds = Counter((job.source, seed.broken) for job, seed in history.seeds.items() if not job.decoy)
+    in_use = {job.source for job, seed in history.seeds.items() if seed.admitted}
     for group, why in scheduler.why_closed().items():
+        if group.source in in_use and seeds[group.source, True] > seeds[group.source, False]:
+            why = "a fault of the set-up kept most of its tasks from giving a seed. Mend that first."
         modes[f"{group.source}{' with decoys' if group.decoy else ''}", why].append(
             "natural traces" if group.is_natural else group.mode
         )

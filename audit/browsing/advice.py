@@ -42,7 +42,7 @@ ATTEMPT_FIXES = {
     outcomes.NEVER_PASSED: "Use easier tasks, or a higher `temperature`, so that some reruns pass.",
     outcomes.TERMINAL: "Raise `max_terminal_share`.",
     outcomes.DUPLICATE: "Lower `attempts_per_seed`, and add tasks.",
-    outcomes.RECOVERED: "Use other `modes`, harder tasks or a weaker agent model, or set `natural`.",
+    outcomes.RECOVERED: "Use other `modes`, harder tasks or a weaker agent model.",
     "answer_visible": "Use `modes` that do not need the answer hidden, or earlier `steps`.",
     "wrong_mode": "Add the mode that the checker saw to `modes`, or name a stronger `models.injector`.",
     "other_cause": "Name a `models.checker` if there is none. Otherwise use an agent model that errs less by itself.",

@@ -4,10 +4,13 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+import yaml
+
 from ...core.text import Json
 from ...injector.outcomes import KEPT, OUTCOMES
 from ...models.spend.ledger import Usage
 from ...seeds.collect import ADMITTED
+from ...shards.funnel import Funnel
 from .advice import ATTEMPT_FIXES, SEED_FIXES, SEED_OUTCOMES
 from .listed_row import NO_VALUE, ListedRow, RowKind
 from .row_index import KINDS, DataRows
@@ -20,7 +23,9 @@ def overview(data: DataRows) -> Json:
     rows: dict[RowKind, list[ListedRow]] = {kind: list(data.rows[kind].values()) for kind in KINDS}
     ahead = next((each for each in data.stores if each.is_ahead), None)
     manifest = data.dataset.manifest if data.dataset and data.corpus else None
-    waiting = ahead if ahead and (data.unpublished or ahead.unfinished or not manifest) else None
+    # Copying a folder can put its files' times in any order, so only what the store holds decides.
+    has_news = ahead and (data.unpublished or not manifest or ahead.ledger.total.calls > manifest.funnel.calls)
+    waiting = ahead if has_news else None
     funnel = None if waiting else manifest and manifest.funnel
     total = waiting.ledger.total if waiting else funnel
     spent = {name: each.dollars for name, each in funnel.by_source.items()} if funnel else {}
@@ -34,7 +39,10 @@ def overview(data: DataRows) -> Json:
         "is_run": bool(data.dataset),
         "progress": waiting and _progress(waiting),
         "target": waiting.plan.goal.traces if waiting else funnel and funnel.target,
-        "cost": total and {"calls": total.calls, "dollars": total.dollars},
+        "cost": total and _cost(total, spent),
+        "version": manifest and manifest.version,
+        "recipe": _recipe(waiting.plan.recipe if waiting else manifest and manifest.recipe),
+        "model_dollars": {name: each.dollars for name, each in funnel.by_model.items()} if funnel else {},
         "all": _part(rows, min_steps),
         "sources": [
             {"name": name, "dollars": spent.get(name), "warnings": own[name]}
@@ -46,6 +54,15 @@ def overview(data: DataRows) -> Json:
         "warnings": [*data.faults[:LISTED_FAULTS], *general],
         "more_faults": max(len(data.faults) - LISTED_FAULTS, 0),
     }
+
+
+def _cost(total: Usage | Funnel, spent: Mapping[str, float | None]) -> Json:
+    rest = total.dollars and total.dollars - sum(filter(None, spent.values()))
+    return {"calls": total.calls, "dollars": total.dollars, "assumed": total.assumed_dollars, "of_no_source": rest}
+
+
+def _recipe(recipe: Json | None) -> str | None:
+    return yaml.safe_dump(recipe, sort_keys=False, default_flow_style=None, allow_unicode=True) if recipe else None
 
 
 def _progress(jobs: StoredJobs) -> Json:

@@ -11,7 +11,7 @@ from ...injector.attempt_record import Attempt
 from ...injector.forging.scouting import Scouting
 from ...injector.outcomes import KEPT, OUTCOMES
 from ...injector.scheduling.jobs import Plan
-from ...models.job_log import LogEntry, read_log
+from ...models.job_log import LogEntry, LoggedRequest, read_log
 from ...shards.dataset import Dataset
 from ...shards.formats.logs.log_files import READ_ERRORS
 from ...shards.parquet_files import from_plain, read_plain
@@ -21,14 +21,14 @@ from .advice import ATTEMPT_FIXES, SEED_FIXES, SEED_OUTCOMES
 from .listed_row import ListedRow, RowKind
 from .row_index import DataRows
 
-CALLS = {
+_CALLS = {
     "plan": "The injector plans",
     "forge": "The step is forged",
     "blind": "The checker reads the run blind",
     "check": "The checker judges the label",
     "grade": "The grader weighs an answer",
 }
-"""What to call a logged call, by its purpose."""
+EARLIER = "It was made under an earlier recipe, and is in none of today's tables."
 NO_LOG = "Its requests and other runs may be missing here, since public releases and earlier versions keep no log."
 
 
@@ -70,6 +70,10 @@ class RowDetails:
     @property
     def shareable(self) -> bool:
         return all(run.shareable for run in (self.run, self.passing) if run)
+
+
+def call_title(call: LoggedRequest) -> str:
+    return _CALLS.get(call.purpose, "A call of the agent's fails")
 
 
 def details_of(data: DataRows, kind: RowKind, row: ListedRow) -> RowDetails:
@@ -156,7 +160,7 @@ def _of_attempt(
         decoy_steps=seed.decoy_steps,
         plan=plan,
         log=[*(entry for name in scouted[:1] for entry in read_log(dataset.store, name)), *own],
-        notes=[NO_LOG] if _lacks_requests(made, own) else [],
+        notes=[EARLIER] * (row.id in data.earlier) + [NO_LOG] * _lacks_requests(made, own),
         dataset=dataset,
         read_run=read_run,
     )

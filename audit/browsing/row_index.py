@@ -1,5 +1,6 @@
 """All the rows of one DATA. They are read in the background, the traces first, and follow a run that is going on."""
 
+import re
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -22,7 +23,13 @@ from .stored_jobs import StoredJobs, moments
 from .table_rows import attempts_in, entry_row, other_rows, seeds_in, text_of_run, texts_in, traces_in
 
 POLL_SECONDS = 2
+_NAMED_IN_WARNINGS = re.compile("[0-9a-f]{6,16}")
+"""`generate` names the traces that leave data/, which then lie in the store alone."""
 KINDS: tuple[RowKind, ...] = ("traces", "attempts", "seeds")
+
+
+class NotListed(InputError):
+    """An id or an address that names no row."""
 
 
 class DataRows:
@@ -41,6 +48,8 @@ class DataRows:
         self.rows: dict[RowKind, dict[str, ListedRow]] = {kind: {} for kind in KINDS}
         self.stores: list[StoredJobs] = []
         self.modes: dict[str, Mode] = {}
+        self.earlier: dict[str, tuple[Dataset, Attempt]] = {}
+        """The attempts of earlier recipes that have been asked for."""
         self.faults: list[str] = []
         self.unpublished = 0
         """Attempts that only the store has."""
@@ -96,20 +105,30 @@ class DataRows:
         if len(names) > 1:
             listed = ", ".join(names[:3]) + ", ..." * (len(names) > 3)
             raise InputError(f"{len(names):,} ids start with {start!r}: {listed}. Give more of the one that you mean.")
-        return self.find(names[0], kinds) if names else None
+        if names:
+            return self.find(names[0], kinds)
+        for jobs in self.stores if "attempts" in kinds and _NAMED_IN_WARNINGS.fullmatch(start) else ():
+            if not jobs.dataset.is_part and (found := jobs.earlier_attempt(start)):
+                self.earlier[found[0].id] = jobs.dataset, found[1]
+                return "attempts", found[0]
+        return None
 
-    def require(self, start: str) -> tuple[RowKind, ListedRow]:
-        if found := self.find(start):
+    def require(self, start: str, kinds: tuple[RowKind, ...] = KINDS) -> tuple[RowKind, ListedRow]:
+        if found := self.find(start, kinds):
             return found
-        what = "trace, attempt or seed" if self.dataset else "run"
-        raise InputError(f"{self.path} holds no {what} whose id starts with {start!r}. `warmstart view` lists them.")
+        what = kinds[0][:-1] if kinds != KINDS else "trace, attempt or seed" if self.dataset else "run"
+        withheld = self.dataset and self.corpus and self.dataset.manifest.withheld
+        apart = " Its test split has no labels, and is shown from its answers' folder." if withheld else ""
+        raise NotListed(f"{self.path.resolve().name} holds no {what} whose id starts with {start!r}.{apart}")
 
     def attempt(self, row: ListedRow) -> tuple[Dataset, Attempt] | None:
         """With the dataset whose store holds its episodes."""
         for jobs in self.stores:
             if found := jobs.attempt(row):
                 return jobs.dataset, found
-        # One of an earlier recipe, or of a public release.
+        if row.id in self.earlier:
+            return self.earlier[row.id]
+        # A trace of an earlier recipe, or of a public release.
         known = self.dataset and self.corpus and row.id in self.dataset.index.attempts
         return (self.dataset.part_of(row.id), self.dataset.attempt(row.id)) if self.dataset and known else None
 
@@ -171,10 +190,13 @@ class DataRows:
                     continue
                 if listed := attempts.get(row.id):
                     row.calls, row.dollars = listed.calls, listed.dollars
-                elif row.outcome == KEPT and jobs.is_ahead:
-                    self._kept.append(row)
-                self.unpublished += not listed
+                elif not jobs.is_copy:
+                    jobs.is_ahead = True
+                    self.unpublished += 1
+                    self._kept += [row] * (row.outcome == KEPT)
                 self._add_attempts([row])
+            if jobs.is_ahead:
+                jobs.ledger.refresh()
         # Older tables and stores lack these.
         models = {row.source: row.model for row in seeds.values()}
         for row in (*seeds.values(), *attempts.values()):

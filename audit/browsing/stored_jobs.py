@@ -30,7 +30,10 @@ class StoredJobs:
         self.results = JobResults(self.store, self.plan.keys)
         self.ledger = Ledger(self.store.root)
         self.unfinished: dict[str, Job] = {}
-        self.is_ahead = is_ahead(dataset)
+        self.is_copy = (dataset.out / PACKED_STORE).exists()
+        began, published = moments(dataset)
+        self.is_ahead = began > published and not self.is_copy
+        """It may hold more than the tables. Each `generate` saves its plan first, and publishes last."""
         self._listed_ids = {own: listed for listed, own in dataset.own_ids.items()}
         self._seen: set[str] = set()
         self._jobs: dict[str, str] = {}
@@ -63,6 +66,14 @@ class StoredJobs:
         found = self._result(self._jobs.get(row.id) or row.job)
         return found if isinstance(found, Attempt) and self._listed(found.id) == row.id else None
 
+    def earlier_attempt(self, start: str) -> tuple[ListedRow, Attempt] | None:
+        """One that another recipe made. It has no row, so all of the store's attempts are read."""
+        for key in self.store.keys("attempts"):
+            with suppress(DamagedFile):
+                if (made := self.store.require("attempts", key, Attempt)).id.startswith(start):
+                    return self._attempt_row("", made.seed.source, made), made
+        return None
+
     def scoutings(self, seed_id: str) -> list[tuple[str, Scouting]]:
         """Each with its job's id, in the order of their rounds."""
         jobs = [job for job in map(self._job, self._scouts[self._jobs.get(seed_id, "")]) if isinstance(job, ScoutJob)]
@@ -87,7 +98,7 @@ class StoredJobs:
             yield "seeds", self._seed_row(name, job, result)
         elif isinstance(job, ForkJob) and isinstance(result, Attempt):
             self._jobs[self._listed(result.id)] = name
-            yield "attempts", self._attempt_row(name, job, result)
+            yield "attempts", self._attempt_row(name, job.seed.source, result)
 
     def _seed_row(self, name: str, job: SeedJob, seed: Seed) -> ListedRow:
         return ListedRow(
@@ -103,11 +114,11 @@ class StoredJobs:
             job=name,
         )
 
-    def _attempt_row(self, name: str, job: ForkJob, made: Attempt) -> ListedRow:
+    def _attempt_row(self, name: str, source: str, made: Attempt) -> ListedRow:
         paid = self.ledger.accounts.get(name)
         return ListedRow(
             id=self._listed(made.id),
-            source=job.seed.source,
+            source=source,
             task_id=made.seed.task_id,
             outcome=made.outcome,
             gist=gist_of(made.job.plan.error if made.job and made.job.plan else None),
@@ -126,12 +137,6 @@ class StoredJobs:
         """An earlier version's seed does not name it, where speakers have models of their own."""
         agent = self.plan.agent_of(seed.source)
         return seed.agent_model or (ModelSettings.model_construct(**agent).label if agent else None)
-
-
-def is_ahead(dataset: Dataset) -> bool:
-    """Whether a `generate` has begun since the tables were written. Each saves its plan first, and publishes last."""
-    began, published = moments(dataset)
-    return began > published and not (dataset.out / PACKED_STORE).exists()
 
 
 def moments(dataset: Dataset) -> tuple[float, float]:

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from ...core.errors import InputError, log
+from ...core.errors import InputError
 from ...core.store import DamagedFile
 from ...core.text import Json
 from ..browsing.listed_row import ListedRow, RowKind
@@ -24,7 +25,14 @@ MOST_ROWS = 200
 _IMPORT = re.compile(r'^import .* from "\./(.+)";\n', re.MULTILINE)
 
 
-def one_file(data: DataRows, rows: Sequence[tuple[RowKind, ListedRow]], *, with_logs: bool = True) -> str:
+class SavedPage(NamedTuple):
+    """The file's text, and what to tell whoever is about to send it."""
+
+    html: str
+    warning: str | None
+
+
+def one_file(data: DataRows, rows: Sequence[tuple[RowKind, ListedRow]], *, with_logs: bool = True) -> SavedPage:
     """Without `with_logs`, it leaves out the requests, and the runs beside a fork's own two."""
     if not 0 < len(rows) <= MOST_ROWS:
         raise InputError(
@@ -42,11 +50,11 @@ def one_file(data: DataRows, rows: Sequence[tuple[RowKind, ListedRow]], *, with_
             if entry.get("is_branch") and not entry["is_shown"]:
                 with suppress(DamagedFile):  # Its button then says that it is not in the file.
                     answers[f"{kind}/{row.id}/{number}"] = logged_run_on_page(found, number)
-    if private := sorted({page["row"]["source"] for page in answers.values() if page.get("shareable") is False}):
-        log.warning(f"The file holds tasks of {', '.join(private)}, which may not be reshared.")
+    private = sorted({page["row"]["source"] for page in answers.values() if page.get("shareable") is False})
+    warning = f"The file holds tasks of {', '.join(private)}, which may not be reshared." if private else None
     answers |= {kind: {"rows": own, "total": len(own), "page": 1, "pages": 1} for kind, own in listed.items()}
     answers["about"] = about(data) | {"counts": {kind: len(own) for kind, own in listed.items()}, "reading": False}
-    return _page(answers)
+    return SavedPage(_page(answers), warning)
 
 
 def _page(answers: Json) -> str:

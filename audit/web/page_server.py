@@ -10,11 +10,12 @@ from pydantic import ValidationError
 
 from ...core.errors import InputError, log
 from ...core.text import Json
+from ..browsing.row_index import NotListed
 from .labelling_session import LabellingSession
 from .one_file import PAGES
 from .review_routes import answer
 from .review_session import ReviewSession
-from .viewer import NotListed, ReviewStart, Viewer
+from .viewer import ReviewStart, Viewer
 
 MAX_BODY = 16_384
 _KINDS = {".html": "html", ".css": "css", ".js": "javascript"}
@@ -91,8 +92,6 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._json(403, {"error": _CLOSED, "reviewing": True})
             case "GET", "api", *rest:
                 return self._json(200, viewer.answer(rest, query))
-            case "GET", "file", kind:
-                return self._send(200, "application/octet-stream", viewer.file(kind, query).encode())
             case "POST", "api", "review":
                 viewer.start_review(ReviewStart.model_validate_json(body, strict=True))
                 return self._json(200, {})

@@ -22,7 +22,8 @@ def run_on_page(trace: Run, coordinates: list[str]) -> Json:
 
 
 def step_on_page(step: Step, number: str) -> Json:
-    return step.model_dump(include={"speaker", "kind", "text", "frame_times"}) | {
+    return step.model_dump(include={"speaker", "kind", "frame_times"}) | {
+        "text": readable(step.text),
         "number": number,
         "tool_calls": [{"name": call.name, "arguments": readable(call.arguments)} for call in step.tool_calls],
         "observation": step.observation and readable(step.observation),
@@ -32,7 +33,7 @@ def step_on_page(step: Step, number: str) -> Json:
 
 def step_changes(good: Step, bad: Step) -> list[tuple[bool, str, str]]:
     def written(step: Step) -> str:
-        return joined(step.text, *(f"→ {call.name}\n{readable(call.arguments)}" for call in step.tool_calls))
+        return joined(readable(step.text), *(f"→ {call.name}\n{readable(call.arguments)}" for call in step.tool_calls))
 
     return changes(written(good), written(bad))
 

@@ -7,16 +7,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...core.errors import InputError
 from ...core.records import Record
 from ...core.text import Json
 from ...shards.corpus import NOTES, Corpus
 from ..browsing.listed_row import RowKind, RowQuery
 from ..browsing.overview import overview
 from ..browsing.row_details import RowDetails, details_of
-from ..browsing.row_index import KINDS, DataRows, RowIndex
+from ..browsing.row_index import KINDS, DataRows, NotListed, RowIndex
 from .labelling_session import LabellingSession, session_for
-from .one_file import one_file
+from .one_file import SavedPage, one_file
 from .review_session import ReviewSession
 from .viewer_page_data import about, details_on_page, logged_run_on_page, table_on_page
 
@@ -26,10 +25,6 @@ class ReviewStart(Record):
 
     reviewer: str
     sample: Annotated[int, Field(ge=1)]
-
-
-class NotListed(InputError):
-    """An address that names no row."""
 
 
 class Viewer:
@@ -57,6 +52,8 @@ class Viewer:
                 return about(data)
             case ["overview"]:
                 return overview(data)
+            case ["file", kind] if kind in KINDS:
+                return self._file(data, kind, query)._asdict()
             case [kind] if kind in KINDS:
                 return table_on_page(data, kind, RowQuery.model_validate(query))
             case [kind, name] if kind in KINDS:
@@ -66,11 +63,8 @@ class Viewer:
                 return logged_run_on_page(self._last_details(data, kind, name), int(number))
         raise NotListed("There is no such page.")
 
-    def file(self, kind: str, query: dict[str, str]) -> str:
+    def _file(self, data: DataRows, kind: RowKind, query: dict[str, str]) -> SavedPage:
         """One row by its `id`, or those that a table's filters leave."""
-        data = self._index.now
-        if kind not in KINDS:
-            raise NotListed("There is no such page.")
         if name := query.get("id"):
             return one_file(data, [(kind, self._details(data, kind, name).row)])
         return one_file(data, [(kind, row) for row in data.choose(kind, RowQuery.model_validate(query)).rows])
@@ -84,6 +78,4 @@ class Viewer:
     @staticmethod
     def _details(data: DataRows, kind: RowKind, name: str) -> RowDetails:
         # A kept attempt has its trace's id, whether or not that is published.
-        if not (found := data.find(name, (kind, "attempts") if kind == "traces" else (kind,))):
-            raise NotListed(f"{data.path.name} holds no {kind[:-1]} whose id starts with {name!r}.")
-        return details_of(data, *found)
+        return details_of(data, *data.require(name, (kind, "attempts") if kind == "traces" else (kind,)))

@@ -11,7 +11,7 @@ from ...injector.outcomes import OUTCOMES
 from ...models.job_log import LogEntry, LoggedEpisode, LoggedMessage
 from ...shards.schema import Run, Trace
 from ..browsing.listed_row import ListedRow, RowKind, RowQuery
-from ..browsing.row_details import CALLS, RowDetails
+from ..browsing.row_details import RowDetails, call_title
 from ..browsing.row_index import KINDS, DataRows
 from ..readable_json import readable
 from .run_page_data import logged_reason, pictures, run_on_page, step_changes, step_on_page
@@ -123,7 +123,7 @@ def _entry(found: RowDetails, entry: LogEntry) -> Json:
     request = [_message(found, message) for message in entry.request]
     reply = entry.reply and _message(found, entry.reply) | {"text": readable(entry.reply.text)}
     return entry.model_dump(include={"purpose", "model", "fault"}) | {
-        "title": CALLS[entry.purpose],
+        "title": call_title(entry),
         "request": request,
         "reply": reply,
     }

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import typer
 
-from ...core.errors import InputError
+from ...core.errors import InputError, log
 from .options import Data
 
 VIEW_PORT = 7655
@@ -66,9 +66,11 @@ def _write_file(data: Path, ids: list[str], to: Path, notes: Path | None) -> Non
     with ProgressLine():
         (rows := DataRows(data, notes)).read(texts=False)
         chosen = [*{each[1].id: each for each in map(rows.require, ids or rows.rows["traces"])}.values()]
-        page = one_file(rows, chosen).encode()
+        page = one_file(rows, chosen)
+        if page.warning:
+            log.warning(page.warning)
     try:
-        write_atomically(to, page)
+        write_atomically(to, page.html.encode())
     except OSError as error:
         raise InputError(f"Cannot write {to}: {error.strerror}. Give --to another file.") from None
     say(f"Wrote {len(chosen)} run(s) to {to}, with their labels. It opens in a browser, with no server.")

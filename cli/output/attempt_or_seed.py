@@ -2,7 +2,7 @@
 
 from rich.panel import Panel
 
-from ...audit.browsing.row_details import CALLS, RowDetails
+from ...audit.browsing.row_details import RowDetails, call_title
 from ...audit.readable_json import readable
 from ...core.text import Json, joined
 from ...models.job_log import LoggedEpisode, LoggedMessage
@@ -41,10 +41,10 @@ def print_log(found: RowDetails) -> None:
             kind = "rerun" if entry.purpose == "search" else entry.purpose
             say(f"\nA {kind} {_RESULTS[entry.result]}" + (f": {entry.detail}" if entry.detail else "."), "bold")
             continue
-        say(f"\n{CALLS[entry.purpose]} ({entry.model})", "bold")
+        say(f"\n{call_title(entry)} ({entry.model})", "bold")
         for message in entry.request:
             OUT.print(Panel(plain(_text(message)), title=f"Request · {message.role}", title_align="left", style="dim"))
-        reply = readable(_text(entry.reply)) if entry.reply else entry.fault
+        reply = joined(entry.reply and readable(_text(entry.reply)), entry.fault)
         OUT.print(Panel(plain(reply), title="Reply" if entry.reply else "No reply", title_align="left"))
     for note in found.notes:
         say(note, "dim")

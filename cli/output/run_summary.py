@@ -22,13 +22,16 @@ def print_funnel(funnel: Funnel, *, slices: bool) -> None:
     kinds = (f"{natural.traces} natural, " if natural else "") + f"{funnel.terminal} terminal"
     say(f"{funnel.traces} of {funnel.target} traces, from {funnel.tasks} task(s); {kinds}", "bold")
     if surplus := funnel.outcomes.get("kept", 0) - funnel.traces:
-        say(f"{surplus} more were kept, and wait for a larger target or a recipe that they fit")
+        say(f"{surplus} more were kept, and are not in data/. A larger target or another recipe may take them")
     say(f"Seeds: {seeds}, of {sum(funnel.seeds.values())} task(s) run")
     each = f", {money(funnel.dollars_per_trace)} a trace" if funnel.dollars_per_trace is not None else ""
     cost = "price unknown (give the model a `price`)" if funnel.dollars is None else money(funnel.dollars) + each
     say(f"Cost: {funnel.calls:,} calls, {funnel.input_tokens:,} tokens in, {funnel.output_tokens:,} out, {cost}")
     if funnel.assumed_dollars:
         say(f"{money(funnel.assumed_dollars)} of that is the worst case of calls that were cut short")
+    rest = (funnel.dollars or 0) - sum(part.dollars or 0 for part in funnel.by_source.values())
+    if slices and rest >= 0.005:
+        say(f"{money(rest)} went on jobs that are unfinished or of an earlier recipe, and is in no source's cost")
     if funnel.outcomes:
         say()
         OUT.print(table(["Outcome", ">Attempts", "Meaning"], [[o, n, OUTCOMES[o]] for o, n in funnel.outcomes.items()]))
@@ -37,7 +40,8 @@ def print_funnel(funnel: Funnel, *, slices: bool) -> None:
         rows = [_seeds_row(name, source) for name, source in funnel.sources.items()]
         OUT.print(table(["Source", "Agent model", ">Tasks", ">Seeds", "Lost to"], rows))
     # With one model, or one for each source, its table would only repeat the totals or the sources.
-    models = funnel.by_model if 1 < len(funnel.by_model) < len(funnel.by_source) else {}
+    repeats = sorted(source.agent_model or "" for source in funnel.sources.values()) == sorted(funnel.by_model)
+    models = funnel.by_model if len(funnel.by_model) > 1 and not repeats else {}
     by = {"Source": funnel.by_source, "Agent model": models, "Origin": funnel.by_origin if natural else {}}
     by |= {"Mode": funnel.by_mode, "Fifth": funnel.by_position}
     for title, parts in [each for each in by.items() if each[1]] if slices and funnel.attempts else ():

@@ -30,8 +30,9 @@ def too_strong(history: JobHistory, scheduler: Scheduler) -> Iterator[str]:
         if len(read) >= FEWEST["seeds"] and declined >= MOSTLY * len(read):
             signs.append(f"the injector saw no place for an error in {declined} of {len(read)} seeds")
         if signs and passed >= MOSTLY * runs:
+            natural = ", or set `natural` to take the failures that it makes by itself" * (not scheduler.goal.natural)
             yield (
                 f"{source}: the agent is too strong for these tasks: it passed {passed} of {runs}, and "
-                f"{' and '.join(signs)}. Use harder tasks or a weaker `agent` model, or set `natural` to take the "
-                f"failures that it makes by itself.{'' if ends else ' Another `models.injector` may find more.'}"
+                f"{' and '.join(signs)}. Use harder tasks or a weaker `agent` model{natural}."
+                f"{'' if ends else ' Another `models.injector` may find more.'}"
             )

@@ -105,7 +105,7 @@ def test_one_file_refuses_too_many_rows(tmp_path):
 def test_a_blind_reviewer_reaches_no_label(tmp_path):
     steps = [step("solver", 0), step("solver", 1)]
     out = write_run(tmp_path / "out", [trace(steps, id=f"t{n}", task_id=f"task-{n}") for n in range(2)])
-    paths = ["api/overview", "api/traces", "api/traces/t0", "api/attempts/t0", "api/traces/t0/0", "file/traces"]
+    paths = ["api/overview", "api/traces", "api/traces/t0", "api/attempts/t0", "api/traces/t0/0", "api/file/traces"]
     with serving(out, tmp_path) as server:
         assert {fetch(server, path)[0] for path in paths} == {404}
     with viewing(out, tmp_path) as server:

@@ -198,6 +198,39 @@ def test_a_changed_grader_leaves_each_run_in_the_log_once_with_its_new_result(se
         assert [entry["result"] for entry in shown["log"] if entry["purpose"] == "rollout"] == results
 
 
+def test_a_reply_that_was_cut_off_is_shown_and_its_source_gets_the_right_fix(page, serve, tmp_path):
+    def agent(body):
+        return (
+            chain.agent(body)
+            if chain.position(body)[0][0] == 1000
+            else {"content": "I ran on", "finish_reason": "length"}
+        )
+
+    made = generate(chain.recipe(tmp_path, serve(with_roles(agent, chain.injector)), traces=3, attempts_per_seed=1))
+    assert "Mend that first" in next(text for text in made.funnel.warnings if "is short of" in text)
+    with viewing(made.dataset.out) as server:
+        page.goto(f"{server.url}#/seed/{first(server, 'seeds?outcome=cut_off')}?tab=log")
+        expect(page.locator(".reply").first).to_contain_text("I ran onThe reply ran into the limit")
+
+
+def test_a_trace_that_left_the_data_still_opens_by_its_id(serve, tmp_path):
+    provider = serve(with_roles(chain.agent, chain.injector))
+    (old,) = generate(chain.recipe(tmp_path, provider, source={"tasks": ["t0"]})).traces
+    made = generate(chain.recipe(tmp_path, provider, source={"tasks": ["t1"]}))
+    with viewing(made.dataset.out) as server:
+        assert old.id not in [row["id"] for row in api(server, "attempts")["rows"]]
+        shown = api(server, f"traces/{old.id[:8]}")
+    assert (shown["run"]["final_answer"], shown["row"]["mode"]) == (old.final_answer, "R.2")
+    assert "earlier recipe" in shown["notes"][0]
+
+
+def test_the_times_of_a_copys_files_do_not_make_it_a_run_in_progress(server, made, tmp_path):
+    out = shutil.copytree(made.dataset.out, tmp_path / "out")
+    next(out.glob("store/campaign/*/*.json")).touch()
+    with viewing(out) as copy:
+        assert api(copy, "overview") == api(server, "overview")
+
+
 def test_what_is_typed_stays_while_rows_arrive(page, made):
     with viewing(made.dataset.out) as server:
         data = server.served._index.now

@@ -11,7 +11,7 @@ export function here() {
   return { view, id: decodeURIComponent(id.join("/")), query: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-export function queryText(query) {
+function queryText(query) {
   const text = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value !== undefined && value !== null && value !== "")));
   return text && `?${text}`;
 }

@@ -82,7 +82,7 @@ export function forkedRun(found, others) {
     });
     return { first: parts[0]?.node ?? make("p.absent", "This run ended before the step."), later: parts.slice(1).map((part) => part.node), parts };
   };
-  const left = branch(bad, false, tag(".label", natural ? "The agent's own error" : "Injected"));
+  const left = branch(bad, false, tag(".label", !natural ? "Injected" : found.labelled ? "The agent's own error" : "The step that was found"));
   const right = branch(good, true, tag(".good", natural ? "The good step" : "Original"));
   const titles = [found.labelled && !others.bad ? "The failing branch" : "With the bad step", others.good ? "With the good step" : "The passing branch"];
   const fork = make(

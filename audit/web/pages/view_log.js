@@ -6,6 +6,7 @@ import { toolCall } from "./steps.js";
 import { output, prose, titled } from "./text.js";
 import { changed, link } from "./view_address.js";
 import { loggedRuns } from "./view_fork.js";
+import { sentence } from "./view_parts.js";
 
 function message({ role, text, tool_calls: calls, images }) {
   return make("div.observed", make("h4", role), text && make("div.output", text), calls.map(toolCall), gallery({ images }));
@@ -17,7 +18,7 @@ function callCard({ title, model, request, reply, fault }) {
     "article.call",
     make("div.title", make("b", title), make("span.gap"), make("span.kind", model)),
     titled(`Request: ${counted(request.length, "message")}, ${counted(size, "character")}`, request.map(message)),
-    make("div.reply", make("h4", reply ? "Reply" : "No reply"), reply ? [prose(reply.text), reply.tool_calls.map(toolCall)] : output(fault ?? "")),
+    make("div.reply", make("h4", reply ? "Reply" : "No reply"), reply && [prose(reply.text), reply.tool_calls.map(toolCall)], fault && make("p.fix", sentence(fault))),
   );
 }
 

@@ -1,6 +1,7 @@
 // The overview: progress, dollars, and what became of each source's seeds and attempts. Each count is a link to its rows.
 
 import { counted, make } from "./dom.js";
+import { titled } from "./text.js";
 import { link, load } from "./view_address.js";
 import { money, number, sentence } from "./view_parts.js";
 
@@ -24,7 +25,7 @@ function stages(part, query, isRun) {
   return make(
     "ol.stages.funnel",
     stage(countOf(part.seeds, "decoy") ? "tasks run, and decoys" : "tasks run", "seeds", total(part.seeds)),
-    stage("seeds", "seeds", countOf(part.seeds, "admitted"), { outcome: "admitted" }),
+    stage("became seeds", "seeds", countOf(part.seeds, "admitted"), { outcome: "admitted" }),
     stage("attempts", "attempts", total(part.attempts)),
     stage("kept", "attempts", countOf(part.attempts, "kept"), { outcome: "kept" }),
     stage("traces", "traces", sum(Object.values(part.traces))),
@@ -61,12 +62,12 @@ function sourceCard(part) {
   );
 }
 
-function breakdown(field, lines, modes) {
+function breakdown(field, lines, notes = {}) {
   const withAttempts = lines.some((each) => each.attempts);
   const line = ({ name, traces, attempts }) =>
     make(
       "tr",
-      make("th", name, modes[name] && make("span.hint", ` ${modes[name]}`)),
+      make("th", name, Object.hasOwn(notes, name) && make("span.hint", ` ${notes[name]}`)),
       withAttempts && make("td.right", rowsLink("attempts", { [field]: name }, attempts)),
       make("td.right", rowsLink("traces", { [field]: name }, traces)),
     );
@@ -74,14 +75,16 @@ function breakdown(field, lines, modes) {
   return lines.some((each) => each.name !== "none") && make(`article.by-${field}`, make("table.small", make("thead", head), make("tbody", lines.map(line))));
 }
 
-function progress({ progress: going, target, cost, all }) {
+function progress({ progress: going, target, cost, all, version }) {
   const traces = sum(Object.values(all.traces));
   const ago = (seconds) => (seconds < 60 ? "under a minute" : seconds < 7200 ? counted(Math.floor(seconds / 60), "minute") : counted(Math.floor(seconds / 3600), "hour"));
   const idle = going?.idle_seconds === null ? "No call has been made yet." : going && `The last call was ${ago(going.idle_seconds)} ago.`;
   const spent = cost && `${counted(cost.calls, "call")}, ${money(cost.dollars)}${cost.dollars && traces ? `, ${money(cost.dollars / traces)} a trace` : ""}`;
   return [
-    make("div.title", make("h2", `${number(traces)} of ${counted(target ?? traces, "trace")}`), make("span.gap"), make("span.spent", spent)),
+    make("div.title", make("h2", `${number(traces)} of ${counted(target ?? traces, "trace")}`), version && make("span.tag", `Version ${version}`), make("span.gap"), make("span.spent", spent)),
     target > 0 && meter(traces / target, ".good.wide"),
+    cost?.assumed > 0 && make("p.hint", `${money(cost.assumed)} of that is the worst case of calls that were cut short, which may have been billed less.`),
+    cost?.of_no_source >= 0.005 && make("p.hint", `${money(cost.of_no_source)} went on jobs that are unfinished or of an earlier recipe, and is in no source's cost.`),
     going && make("p.going", `The run is going on, or was cut short, so this is read from its store. ${counted(going.unfinished, "job")} unfinished. ${idle}`),
   ];
 }
@@ -90,13 +93,14 @@ export async function overviewView() {
   const found = await load(["overview"]);
   const draw = () => {
     const sources = found.sources.map((each) => ({ name: each.name, traces: sum(Object.values(each.traces)) }));
+    const modelCosts = Object.fromEntries(Object.entries(found.model_dollars).map(([name, dollars]) => [name, money(dollars)]));
     const warnings = [...found.warnings, found.more_faults > 0 && `${number(found.more_faults)} more cannot be read. \`warmstart audit\` lists them.`].filter(Boolean);
     return make(
       "div.overview",
-      make("article", found.is_run && progress(found), stages(found.all, {}, found.is_run)),
+      make("article", found.is_run && progress(found), stages(found.all, {}, found.is_run), found.recipe && titled("The recipe", make("pre", found.recipe))),
       warnings.length > 0 && make("article", make("h4", "Warnings"), warnings.map(warning)),
       found.is_run && found.sources.map(sourceCard),
-      make("div.breakdowns", !found.is_run && breakdown("source", sources, {}), Object.entries(found.by).map(([field, lines]) => breakdown(field, lines, field === "mode" ? found.modes : {}))),
+      make("div.breakdowns", !found.is_run && breakdown("source", sources), Object.entries(found.by).map(([field, lines]) => breakdown(field, lines, { mode: found.modes, model: modelCosts }[field]))),
     );
   };
   const idle = found.progress && Math.floor(found.progress.idle_seconds / 60);

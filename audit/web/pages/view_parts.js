@@ -1,7 +1,7 @@
 // Small pieces that several views draw.
 
 import { $, button, make, visible } from "./dom.js";
-import { queryText, request, stored } from "./view_address.js";
+import { load, stored } from "./view_address.js";
 
 export const number = (count) => count.toLocaleString("en");
 export const money = (dollars) => (dollars === null ? "price unknown" : `$${dollars.toFixed(dollars && dollars < 0.1 ? 4 : 2)}`);
@@ -21,10 +21,11 @@ export function outcomeTag(outcome) {
 
 export function saveButton(kind, query, name) {
   const save = async () => {
-    const file = await (await request(`file/${kind}${queryText(query)}`)).blob();
-    const href = URL.createObjectURL(file);
+    const { html, warning } = await load(["file", kind], query);
+    if (warning && !confirm(`${warning} Save it anyway?`)) return;
+    const href = URL.createObjectURL(new Blob([html], { type: "application/octet-stream" }));
     Object.assign(make("a"), { href, download: `${visible(name)}.html` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   };
-  return !stored && button(".plain", () => save().catch((error) => notify(error.message)), "Save as one file");
+  return !stored && button(".plain", () => save().catch((error) => alert(visible(error.message))), "Save as one file");
 }

@@ -48,7 +48,7 @@ function summary(found) {
     facts(found),
     found.outcome && row.outcome !== "published" && make("p.outcome", sentence(found.outcome)),
     quote("The reason", found.reason),
-    found.fix && make("p.fix", "If many end so: ", sentence(found.fix)),
+    found.fix && !found.reason.includes("`") && make("p.fix", "If many end so: ", sentence(found.fix)),
     !made && plan && quote("The planned error", plan.error),
     found.labelled && make("div.evidence", evidence(made, found.logged_reason), brief),
     [...found.notes, !found.shareable && "This benchmark forbids resharing its tasks."].map((note) => note && make("p.hint", sentence(note))),
@@ -94,7 +94,7 @@ async function bodyOf(found, path, query) {
     const entry = loggedRuns(found).find((run) => run.side === side && String(run.index) === query[side]);
     return entry && { entry, run: await load([...path, query[side]]) };
   };
-  if (query.tab === "log" || !(found.run || found.passing)) return logParts(found);
+  if (query.tab === "log" || !(found.run ?? found.passing)) return logParts(found);
   const [single, bad, good] = await Promise.all(["run", "bad", "good"].map(other));
   const headed = (text, made) => ({ ...made, nodes: [make("h3.shared", text), made.nodes] });
   if (single) return headed(`${single.entry.name}, which ${single.entry.result === "void" ? "has " : ""}${single.entry.said}`, plainRun(single.run, { result: single.entry }));

@@ -41,7 +41,7 @@ function rowsTable(kind, rows) {
     // A click that ends a selection, or that is on the link itself, is not the row's.
     return Object.assign(make("tr", first, columns.map((name) => cell(row, name))), { onclick: (event) => event.target.closest("a") || String(getSelection()) || open.click() });
   };
-  const head = make("tr", heading("task_id", "Id and task"), columns.map((name) => heading(name, TITLES[name])));
+  const head = make("tr", heading("task_id", "Id and task"), columns.map((name) => heading(name, kind === "attempts" && name === "steps" ? "Seed's length" : TITLES[name])));
   return make("div.rows", make("table", make("thead", head), make("tbody", rows.map(line))));
 }
 
