@@ -15,6 +15,7 @@ from ...injector.templates import FOR_FORGING, Templates
 from ...models.settings import ModelSettings
 from ...seeds.collect import Seed
 from ...seeds.source_runner import SourceRunner
+from ...seeds.task import Task
 from ...shards.dataset import Dataset
 from ...taxonomy.modes import Taxonomy
 from ..recipe import Recipe
@@ -84,7 +85,7 @@ class DatasetIdentity(Record):
     def save(self, store: Store) -> None:
         store.put("identity", _KEY, self)
 
-    def added_to(self, dataset: Dataset, tasks: Mapping[str, Collection[str]]) -> Self:
+    def added_to(self, dataset: Dataset, tasks: Mapping[str, Mapping[str, Task]]) -> Self:
         """The dataset's identity after a run on these tasks, which are by source.
 
         Raises InputError if the run would mix two datasets, or pay again for a source under another name.

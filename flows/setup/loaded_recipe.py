@@ -150,8 +150,10 @@ class LoadedRecipe:
 
     def _warn_of_twins(self) -> None:
         for one, other in combinations(self.runners.values(), 2):
-            shared = self.tasks[one.name].keys() & self.tasks[other.name].keys()
-            if shared and SourceIdentity.of(one) == SourceIdentity.of(other):
+            if SourceIdentity.of(one) != SourceIdentity.of(other):
+                continue
+            first, second = ({task.key for task in self.tasks[each.name].values()} for each in (one, other))
+            if shared := first & second:
                 log.warning(
                     f"{self.origin}: sources: {one.name} and {other.name} have the same benchmark, system and models, "
                     f"and each pays for its own runs of {len(shared)} shared task(s). Give one its own `agent` or "

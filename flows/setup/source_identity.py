@@ -4,7 +4,8 @@ The name is in the key of all that the source pays for. So it keeps its benchmar
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import combinations
 from typing import Self
@@ -12,12 +13,15 @@ from typing import Self
 from ...agents.system import System
 from ...core.errors import InputError
 from ...core.records import Record
+from ...core.store import DamagedFile
 from ...core.text import Json
 from ...injector.scheduling.job_results import Launch
 from ...injector.scheduling.jobs import SeedJob
 from ...models.spend.ledger import Ledger
 from ...seeds.benchmark import Benchmark
+from ...seeds.collect import Seed
 from ...seeds.source_runner import SourceRunner
+from ...seeds.task import Task
 from ...shards.dataset import Dataset
 from ..recipe import SourceSettings
 
@@ -65,7 +69,7 @@ class EarlierSources:
             if of_its_system := recorded.get(f"*/{name.partition('/')[2]}"):
                 self.known[name] = of_its_system.model_copy(update={"pair": name})
 
-    def check_names(self, today: Mapping[str, SourceIdentity], tasks: Mapping[str, Collection[str]]) -> None:
+    def check_names(self, today: Mapping[str, SourceIdentity], tasks: Mapping[str, Mapping[str, Task]]) -> None:
         """Raises InputError if a name has moved to another pair, or if a source that was paid for has been renamed."""
         out, gone = self._dataset.out, {name: was for name, was in self.known.items() if today.get(name) != was}
         for number, (name, now) in enumerate(today.items()):
@@ -75,7 +79,7 @@ class EarlierSources:
                     f"of {now.pair}. Their results would be mixed. Give this source another `name`."
                 )
             for old in (old for old, was in gone.items() if was == now and not self._paid.get(name)):
-                if again := self._paid.get(old, set()).intersection(tasks[name]):
+                if again := self._paid_among(old, tasks[name]):
                     fix = (
                         "Take its `name` out: one source of a pair needs none"
                         if old == now.pair
@@ -93,6 +97,16 @@ class EarlierSources:
             for speaker, now in source.speakers.items():
                 if (was := had.get(speaker, now)) != now and name in self._published:
                     yield name, speaker, was, now
+
+    def _paid_among(self, source: str, tasks: Mapping[str, Task]) -> set[str]:
+        """Other data may use the same ids. The id alone counts only if its job left no seed that can be read."""
+        keys: defaultdict[str, set[str]] = defaultdict(set)
+        with suppress(DamagedFile):
+            for seed in self._dataset.store.all("seeds", Seed):
+                if seed.source == source:
+                    keys[seed.task_id].add(seed.task)
+        named = self._paid.get(source, set()).intersection(tasks)
+        return {name for name in named if name not in keys or tasks[name].key in keys[name]}
 
     @cached_property
     def _paid(self) -> dict[str, set[str]]:

@@ -21,6 +21,7 @@ from warmstart.flows.recipe import Recipe
 from warmstart.flows.setup.dataset_identity import DatasetIdentity
 from warmstart.flows.setup.loaded_recipe import LoadedRecipe
 from warmstart.injector.scheduling.cost_forecast import CostSamples
+from warmstart.seeds.task import Task
 from warmstart.shards.corpus import Corpus
 from warmstart.shards.dataset import Dataset
 
@@ -191,7 +192,7 @@ def test_a_run_of_0_1_0_names_its_source_and_model_and_keeps_them(tmp_path):
     old = DatasetIdentity.find(dataset.store)
     same = old.sources["*/mathchat"].model_copy(update={"pair": name})
     other = same.model_copy(update={"speakers": {each: {"model": "other"} for each in same.speakers}})
-    tasks = {each: [row["task_id"] for row in table(dataset.out, "seeds").values()] for each in (name, "big")}
+    tasks = {each: {task.id: task for task in dataset.store.all("tasks", Task)} for each in (name, "big")}
 
     def add(sources):
         return old.model_copy(update={"sources": sources}).added_to(dataset, tasks).sources
