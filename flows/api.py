@@ -77,6 +77,7 @@ class Data:
             log.warning(f"{self.path} holds no tapes, so only its checksums are checked.")
             return verify_files(self.path)
         dataset = self._dataset("`verify` needs each run's tape")
+        dataset.require_store("`verify`")
         return verify(dataset, trust=trust, sandbox=sandbox, data=_path(data), concurrency=concurrency)
 
     def audit(
@@ -108,6 +109,8 @@ class Data:
             raise InputError(
                 f"--retest needs one run's recipe, and {self.path} is a release. Retest the runs it is of."
             )
+        if retest and corpus.dataset:
+            corpus.dataset.require_store("--retest")
         other = against if against is None or isinstance(against, Data) else Data(against)
         if other is None and against_as is not None:
             raise InputError("--against-as names the system of the runs in --against. Give both, or leave it out.")

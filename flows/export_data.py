@@ -15,9 +15,11 @@ from ..shards.export_destination import check_apart, local_folder
 from ..shards.formats.entry_origin import origin_in
 from ..shards.formats.helpers import ExportContext
 from ..shards.releasing.merge_inputs import MergeInput
-from ..shards.releasing.withheld_split import withheld_runs
+from ..shards.releasing.withheld_rows import withheld_runs
 from ..shards.releasing.write_release import ReleaseOptions, write_release
 from ..shards.schema import Trace
+
+_NEEDS_STORE = ("parquet", "preference")
 
 
 class Export(Exported):
@@ -39,10 +41,12 @@ def export_data(
     for corpus, notes in given:
         if notes and not (drop_flagged and notes.is_dir()):
             raise InputError("--notes goes with --drop-flagged, and names a folder that `audit` or `review` wrote to.")
+        if corpus.dataset and options.format in _NEEDS_STORE:
+            corpus.dataset.require_store(f"`{options.format}`")
         for folder in filter(None, (to, options.answers)):
             check_apart(corpus.root, folder)
         flags += (own := current_flags(corpus, notes or corpus.root / NOTES) if drop_flagged else [])
-        inputs.append(MergeInput(corpus, {flag.place for flag in own}))
+        inputs.append(MergeInput(corpus, {flag.place for flag in own}, keeps_options=options.format == "whowhen-pro"))
     if flags and not any(next(_unflagged(each), None) for each in inputs):
         raise WarmstartError("Every trace is flagged, so nothing was exported. `warmstart audit` shows why.")
     manifests = [each.corpus.dataset.manifest for each in inputs if each.corpus.dataset]

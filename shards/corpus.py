@@ -17,6 +17,7 @@ from ..core.store import DamagedFile
 from ..core.text import Json
 from ..taxonomy.modes import Taxonomy
 from .dataset import Dataset
+from .export_destination import MANIFEST
 from .formats.data_kinds import WHAT_TO_NAME, CorpusKind, has_store, recognise
 from .formats.helpers import whole_number
 from .formats.logs.graded_run import GradedRun
@@ -263,7 +264,9 @@ class Corpus:
                 said = shown.trace, shown.split, framework, shown.coordinates, shown.truth
                 return CorpusEntry(*said, place, injected, task_options(row))
             if self.kind == "whowhen":
-                trace, split = read_log(row, path), None
+                trace, folder = read_log(row, path), path.absolute().parent
+                # The folders of our export are its splits. Those of the original are its two systems.
+                split = folder.name if "mistake_mode" in row and (folder.parent / MANIFEST).is_file() else None
                 truth = {"agent": row["mistake_agent"], "step": trace.when, "mode": trace.mode or None}
             else:
                 trace, split = (

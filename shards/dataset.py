@@ -41,6 +41,8 @@ PARTS = "parts"
 """In a merged or public release: a numbered folder for each run, with its manifest, cards and store."""
 OWN_IDS = "ids.json"
 """In each of those: the ids of its rows in the release, each with the id that its store knows."""
+TAXONOMY = "taxonomy.yaml"
+"""In a copy whose modes are not the built-in ones. It is read only if the store is not there."""
 _IDS = TypeAdapter(dict[str, str])
 
 
@@ -144,9 +146,29 @@ class Dataset:
         manifest = self.find_manifest()
         return (self.out / "data").is_dir() and bool(manifest.traces if manifest else self._found_shards())
 
+    @property
+    def lacks_store(self) -> bool:
+        """Whether only its rows were published."""
+        has_one = (self.out / "store").exists() or (self.out / PACKED_STORE).exists()
+        return not has_one and (self.out / "manifest.json").is_file()
+
+    def require_store(self, who: str) -> None:
+        if bare := next((each for each in (self, *self.parts) if each.lacks_store), None):
+            raise InputError(
+                f"{who} needs the store, and {bare.out} has neither {PACKED_STORE} nor store/. Use a copy that has it. "
+                "The rows alone serve `view`, `show`, `audit`, `review`, `evaluate` and the other formats of `export`."
+            )
+
     @cached_property
     def index(self) -> TraceIndex:
-        return self.store.get_record_blob(self.manifest.index, TraceIndex)
+        """Without a store, it has only the taxonomy."""
+        if not self.lacks_store:
+            return self.store.get_record_blob(self.manifest.index, TraceIndex)
+        if self.is_part:
+            return TraceIndex(taxonomy=Dataset(self.out.parent.parent).index.taxonomy, attempts={})
+        if not (own := self.out / TAXONOMY).is_file() and self.manifest.recipe.get("taxonomy"):
+            raise InputError(f"{self.out} has no store, and its modes are its own. Copy its taxonomy to {own}.")
+        return TraceIndex(taxonomy=Taxonomy.load(own if own.is_file() else None), attempts={})
 
     @cached_property
     def parts(self) -> list["Dataset"]:
@@ -154,7 +176,7 @@ class Dataset:
 
         Their rows are in the release's tables, and not in their folders.
         """
-        manifest = self.find_manifest() if (self.out / PACKED_STORE).exists() else None
+        manifest = self.find_manifest() if (self.out / PACKED_STORE).exists() or (self.out / PARTS).is_dir() else None
         count = len(manifest.parts) if manifest else 0
         return [Dataset(self.out / PARTS / str(number + 1)) for number in range(count)] or [self]
 
@@ -216,7 +238,7 @@ class Dataset:
 
     def funnel(self) -> Funnel:
         """As the store has it now, which may be ahead of the shards."""
-        if self.parts != [self]:
+        if self.parts != [self] or self.lacks_store:
             return self.manifest.funnel
         try:
             plan = RunPlan.load(self.store)
@@ -263,7 +285,8 @@ class Dataset:
     @property
     def is_part(self) -> bool:
         """Whether it is one run of a release. A user's own run may lie in a folder of that name too."""
-        return self.out.parent.name == PARTS and (self.out.parent.parent / PACKED_STORE).exists()
+        signs = self.out.parent.parent / PACKED_STORE, self.out / OWN_IDS
+        return self.out.parent.name == PARTS and any(path.exists() for path in signs)
 
     @cached_property
     def _pending(self) -> Publication | None:

@@ -14,8 +14,8 @@ from .stored_runs import stored_run, stored_task
 def natural_failures(dataset: Dataset) -> dict[str, list[Seed]]:
     """By source. A decoy holds an injected error, and a broken seed is the set-up's failure."""
     failures: dict[str, list[Seed]] = {}
-    # A part of a public release has no plan, and no seed that failed.
-    plan = RunPlan.find(dataset.store) if dataset.is_part else RunPlan.load(dataset.store)
+    # A part of a public release has no plan, and no seed that failed. Nor has a copy of the rows alone.
+    plan = RunPlan.find(dataset.store) if dataset.is_part or dataset.lacks_store else RunPlan.load(dataset.store)
     for job, seed in JobResults(dataset.store, plan.keys).history().seeds.items() if plan else ():
         if seed.outcome == FAILED and not seed.broken and not job.decoy:
             failures.setdefault(job.source, []).append(seed)

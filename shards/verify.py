@@ -34,7 +34,8 @@ from .dataset import Dataset
 from .parquet_files import split_in, to_plain
 from .publishing.saved_cards import changed_cards
 from .releasing.checksums import CHECKSUMS, check_files
-from .releasing.withheld_split import TEST, withheld_runs
+from .releasing.withheld_rows import withheld_runs
+from .releasing.withheld_split import TEST
 from .rows import trace_row
 
 

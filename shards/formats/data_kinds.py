@@ -7,6 +7,7 @@ from typing import Literal
 from ...core.errors import InputError
 from ..dataset import PACKED_STORE, Dataset
 from ..export_destination import was_cut_short
+from ..parquet_files import SHARD_GLOB
 from .logs.log_files import is_log
 from .logs.log_folder import KNOWN_LOGS
 from .whowhen_pro.frameworks import SPLIT_FILES
@@ -34,7 +35,7 @@ def recognise(root: Path, dataset: Dataset) -> tuple[CorpusKind, list[str]]:
         return "logs", []
     if was_cut_short(root):
         raise InputError(f"An export to {root} was cut short, so only part of it is there. Run that export again.")
-    if has_store(root):
+    if has_store(root) or (dataset.lacks_store and any(root.glob(f"data/{SHARD_GLOB}"))):
         return "warmstart", relative(dataset.shards())
     if splits := [path for name in SPLIT_FILES if (path := root / "data" / f"{name}.jsonl").is_file()]:
         return "whowhen-pro", relative(splits)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...core.errors import InputError
 from ...core.records import digest_bytes
 from ...core.step import SpeakerPrompt, Step, ToolCall
-from ...core.text import Json, clean
+from ...core.text import Json, clean, joined
 from ...models import image_parts
 from ...taxonomy.modes import Taxonomy
 from ..dataset import Dataset
@@ -72,6 +72,15 @@ class ExportContext(NamedTuple):
         is_mixed = self.dataset.manifest.recipe.get("natural") if self.dataset else self.merges_origins
         origin = self.origin(trace)
         return {key: origin} if is_mixed or origin == "natural" else {}
+
+
+def with_options(trace: Trace, options: Mapping[str, str]) -> Trace:
+    """With them under its question, unless that has each already, after its letter."""
+    listed = (rf"(?<!\w){re.escape(letter)}\W+{re.escape(text.strip())}" for letter, text in options.items())
+    if all(re.search(pattern, trace.question) for pattern in listed):
+        return trace
+    question = joined(trace.question, *(f"{letter}. {text}" for letter, text in options.items()))
+    return trace.model_copy(update={"question": question})
 
 
 def arguments_of(call: ToolCall) -> Json | None:

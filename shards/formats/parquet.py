@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 
+import yaml
+
 from ...core.errors import InputError
-from ..dataset import OWN_IDS, Dataset
+from ...taxonomy.modes import Taxonomy
+from ..dataset import OWN_IDS, TAXONOMY, Dataset, Manifest
 from ..parquet_files import write_shards
 from ..publishing import dataset_card
 from ..releasing.packed_stores import pack_whole
@@ -31,6 +34,7 @@ def write(traces: Traces, to: Path, context: ExportContext) -> None:
     counts = Counter(split for split, _ in kept.values())
     manifest = dataset.manifest.model_copy(update={"index": index, "traces": dict(counts), "version": context.version})
     (to / "manifest.json").write_bytes(manifest.to_file())
+    save_taxonomy(context.taxonomy, manifest, to)
     text = dataset_card.header(to) + card
     if dropped := len(dataset.index.attempts) - len(kept):
         text += f"\nThis copy leaves out {dropped} flagged trace(s). The counts above include them.\n"
@@ -49,6 +53,12 @@ def write_traces(traces: Traces, to: Path, context: ExportContext) -> dict[str, 
     for split, pairs in groupby(traces, key=lambda pair: pair[0]):
         write_shards(to / "data", split, Trace, map(row, pairs))
     return written
+
+
+def save_taxonomy(taxonomy: Taxonomy, manifest: Manifest, to: Path) -> None:
+    """For a copy whose store is then deleted. The built-in one needs no file."""
+    if manifest.recipe.get("taxonomy") or taxonomy != Taxonomy.load():
+        save(to / TAXONOMY, yaml.safe_dump(taxonomy.model_dump(mode="json"), sort_keys=False).encode())
 
 
 def card_of(dataset: Dataset) -> str:

@@ -9,7 +9,7 @@ from .merge_inputs import MergedRun
 
 def joint_taxonomy(runs: list[MergedRun]) -> Taxonomy:
     """Where two modes share a code or a name, one that labels a trace wins over one that labels none."""
-    used = {run: {row.mode for row in run.traces} for run in runs}
+    used = {run: {row.label.mode for row in run.traces} for run in runs}
     listed = [(run, mode) for run in runs for mode in run.taxonomy.modes]
     kept: dict[str, tuple[MergedRun, Mode]] = {}
     for run, mode in sorted(listed, key=lambda pair: pair[1].code not in used[pair[0]]):

@@ -6,14 +6,17 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
+from pydantic_core import to_jsonable_python
+
 from ...core.errors import InputError, log
 from ...core.records import digest
 from ..dataset import Dataset, TraceIndex
 from ..formats.helpers import ExportContext
-from ..schema import SeedRow, Trace
+from ..schema import Run, SeedRow, Trace
 from .joint_taxonomy import joint_taxonomy
-from .merge_inputs import MergedRun, SpooledRow, SpooledTrace
+from .merge_inputs import MergedRun, SpooledTrace
 from .row_spool import RowSpool
+from .split_crossings import check_splits, check_withheld
 
 
 class ChosenTrace(NamedTuple):
@@ -30,7 +33,8 @@ class ChosenTrace(NamedTuple):
 class Merge:
     """Making one settles all that can be refused, and writes nothing."""
 
-    def __init__(self, runs: list[MergedRun], spool: RowSpool) -> None:
+    def __init__(self, runs: list[MergedRun], spool: RowSpool, secret: str | None = None) -> None:
+        """`secret` is the split whose labels will be kept apart."""
         self.spool = spool
         _drop_flagged(runs)
         before = sum(len(run.traces) for run in runs)
@@ -39,7 +43,8 @@ class Merge:
         """The traces that another input holds too."""
         if not self.runs:
             raise InputError("There are no labelled traces to export. Generate some first.")
-        _check_splits(self.runs)
+        check_splits(self.runs, secret)
+        check_withheld(runs, self.runs)
         self.taxonomy = joint_taxonomy(self.runs)
         _give_ids(self.runs)
 
@@ -55,9 +60,14 @@ class Merge:
             yield each.row.split, trace.model_copy(update={"id": each.id, "provenance": made})
 
     def seeds(self) -> Iterator[tuple[str, SeedRow]]:
+        """A passing run that several inputs hold comes from the first."""
+        owners: dict[str, MergedRun] = {}
         for run in self.runs:
             for row in run.seeds:
-                yield row.split, self.spool.get(row.at).model_copy(update={"id": run.id_of(row.id)})
+                seed: SeedRow = self.spool.get(row.at)
+                said = seed.model_dump(include={*Run.model_fields, "agent_model", "decoy_steps"} - {"id"})
+                if owners.setdefault(digest(to_jsonable_python(said, bytes_mode="hex")), run) is run:
+                    yield row.split, seed.model_copy(update={"id": run.id_of(row.id)})
 
     def context(self, chosen: list[ChosenTrace]) -> ExportContext:
         parts: dict[str, Dataset] = {}
@@ -81,7 +91,8 @@ def part_with(run: MergedRun, chosen: Iterable[ChosenTrace]) -> Dataset:
     """The run's dataset, as one that has only these traces and knows its rows by their new ids."""
     old = run.dataset
     assert old
-    part, attempts = Dataset(old.out), {each.id: old.index.attempts[each.row.id] for each in chosen}
+    part, stored = Dataset(old.out), old.index.attempts
+    attempts = {} if old.lacks_store else {each.id: stored[each.row.id] for each in chosen}
     part.index = TraceIndex(taxonomy=old.index.taxonomy, attempts=dict(sorted(attempts.items())))
     part.own_ids = {run.id_of(name): old.own_ids.get(name, name) for name in {*old.own_ids, *run.new_ids}}
     return part
@@ -97,24 +108,22 @@ def _same(one: SpooledTrace, other: SpooledTrace) -> bool:
 
 
 class _Seen:
-    def __init__(self, rows: Iterable[SpooledTrace] = ()) -> None:
-        self._rows: defaultdict[str, list[SpooledTrace]] = defaultdict(list)
-        self.add(rows)
+    def __init__(self, traces: Iterable[ChosenTrace]) -> None:
+        self._traces: defaultdict[str, list[ChosenTrace]] = defaultdict(list)
+        for each in traces:
+            self._traces[each.row.own_id].append(each)
 
-    def add(self, rows: Iterable[SpooledTrace]) -> None:
-        for row in rows:
-            self._rows[row.own_id].append(row)
-
-    def __contains__(self, row: SpooledTrace) -> bool:
-        return any(_same(row, other) for other in self._rows.get(row.own_id, ()))
+    def copies(self, row: SpooledTrace) -> list[ChosenTrace]:
+        return [each for each in self._traces.get(row.own_id, ()) if _same(row, each.row)]
 
 
 def _drop_flagged(runs: list[MergedRun]) -> None:
     """A trace that was rejected in a run must not come back through a copy, which lacks the run's notes."""
-    flagged = {run: _Seen(row for row in run.traces if row.flagged) for run in runs}
+    flagged = _Seen(ChosenTrace(run, row) for run in runs for row in run.traces if row.flagged)
     for run in runs:
-        others = [rows for other, rows in flagged.items() if other is not run]
-        run.traces = [row for row in run.traces if not (row.flagged or any(row in rows for rows in others))]
+        run.traces = [
+            row for row in run.traces if not row.flagged and all(each.run is run for each in flagged.copies(row))
+        ]
 
 
 def _without_repeats(runs: list[MergedRun]) -> list[MergedRun]:
@@ -124,10 +133,14 @@ def _without_repeats(runs: list[MergedRun]) -> list[MergedRun]:
         # Of two copies, the one that forbids more resharing has the later terms.
         return run.dataset is None, -len(run.traces), sum(row.shareable for row in run.traces)
 
-    seen = _Seen()
+    kept: list[ChosenTrace] = []
     for run in sorted(runs, key=rank):
-        had, run.traces = len(run.traces), [row for row in run.traces if row not in seen]
-        seen.add(run.traces)
+        seen = _Seen(kept)
+        for row in run.traces:
+            for copy in seen.copies(row):
+                _check_labels(copy, ChosenTrace(run, row))
+        had, run.traces = len(run.traces), [row for row in run.traces if not seen.copies(row)]
+        kept += (ChosenTrace(run, row) for row in run.traces)
         if repeats := had - len(run.traces):
             log.warning(f"{repeats} of the {had} trace(s) of {run.name} are in another input too, and count once.")
         elif not had:
@@ -135,41 +148,14 @@ def _without_repeats(runs: list[MergedRun]) -> list[MergedRun]:
     return [run for run in runs if run.traces]
 
 
-def _check_splits(runs: list[MergedRun]) -> None:
-    """Seeds count too, if they are written. What one run has in two splits is for `audit` to flag."""
-    by_question = any(run.dataset is None for run in runs)
-    places: defaultdict[object, dict[tuple[MergedRun, str], SpooledRow]] = defaultdict(dict)
-    for run in runs:
-        for row in (*run.traces, *run.seeds):
-            task = row.task
-            # With the answer, since two benchmarks may share a name and number their tasks alike.
-            for key in filter(None, (task.problem, (task.name, task.answer), by_question and task.asked)):
-                for (other, split), earlier in places[key].items():
-                    if other is not run and split != row.split:
-                        raise InputError(_crossing(other, earlier, run, row))
-                places[key].setdefault((run, row.split), row)
-
-
-def _crossing(first: MergedRun, earlier: SpooledRow, second: MergedRun, row: SpooledRow) -> str:
-    one, other = ("/".join(each.task.name) for each in (earlier, row))
-    if not (first.dataset and second.dataset):
-        fix = "Remove it from one of them, or export them apart. DATA that has no splits is written as train."
-    elif earlier.task.problem != row.task.problem:
-        fix = "It is worded differently in each, and splits go by wording. Leave it out of one recipe's `tasks`."
-    elif first.dataset.manifest.recipe.get("seed") != second.dataset.manifest.recipe.get("seed"):
-        fix = (
-            "Splits go by the recipe's `seed`, which a run cannot change. Leave the tasks that they share out of one "
-            "recipe's `tasks`, or make one run anew with the other's `seed` and `splits`."
+def _check_labels(first: ChosenTrace, second: ChosenTrace) -> None:
+    """Steps are compared where both formats give the run as many, and modes where both have one."""
+    one, other = first.row.label, second.row.label
+    if (one.steps == other.steps and one.step != other.step) or (one.mode and other.mode and one.mode != other.mode):
+        raise InputError(
+            f"The trace {first.row.id} is labelled {one} in {first.run.name}, and {other} in {second.run.name}. "
+            "Remove it from the one that is wrong, or export them apart."
         )
-    else:
-        fix = (
-            "Give both recipes the same `splits`, and run `warmstart generate` on each again, which moves its rows "
-            "and keeps what was paid for."
-        )
-    return (
-        f"The task {one} is in the split {earlier.split} of {first.name} and{f', as {other},' * (other != one)} in the "
-        f"split {row.split} of {second.name}, so a judge could be tested on what it was trained on. {fix}"
-    )
 
 
 def _give_ids(runs: list[MergedRun]) -> None:

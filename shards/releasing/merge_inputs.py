@@ -16,10 +16,13 @@ from ...taxonomy.modes import Taxonomy
 from ..corpus import Corpus, CorpusEntry, RowLocation
 from ..dataset import Dataset
 from ..formats.entry_origin import origin_in
+from ..formats.helpers import with_options
 from ..formats.lost_rows import whole_shards
+from ..formats.whowhen import TERMINAL
 from ..parquet_files import from_plain, read_plain, split_in
 from ..schema import AttemptRow, Run, SeedRow
 from .row_spool import RowSpool
+from .withheld_rows import withheld_in
 
 R = TypeVar("R", SeedRow, AttemptRow)
 
@@ -30,10 +33,13 @@ class MergeInput(NamedTuple):
     corpus: Corpus
     flagged: Collection[RowLocation] = ()
     """The rows that --drop-flagged leaves out."""
+    keeps_options: bool = False
+    """Whether the format has a field for a question's options. If not, they are put in the question."""
 
     def entries(self) -> Iterator[CorpusEntry]:
         """A row that cannot be read raises, unless rows are being dropped, and so it is among the flagged ones."""
-        return self.corpus.entries((lambda _: None) if self.flagged else self.corpus.refuse)
+        for entry in self.corpus.entries((lambda _: None) if self.flagged else self.corpus.refuse):
+            yield entry if self.keeps_options else entry._replace(trace=with_options(entry.trace, entry.options))
 
 
 class RowTask(NamedTuple):
@@ -46,6 +52,21 @@ class RowTask(NamedTuple):
     """What `split_of` goes by. Only a run of ours has it."""
     asked: str | None
     """Its question and images. None with a video or a screen, where those are not the whole task."""
+
+    def marks(self, *, by_question: bool = True) -> list[object]:
+        """The name counts with the answer, since two benchmarks may share a name and number their tasks alike."""
+        return [*filter(None, (self.problem, (self.name, self.answer), by_question and self.asked))]
+
+
+class RowLabel(NamedTuple):
+    """A label as it can be compared between formats. `whowhen` makes a step of each observation, which is left out."""
+
+    step: int
+    steps: int
+    mode: str | None
+
+    def __str__(self) -> str:
+        return f"step {self.step} ({self.mode or 'no mode'})"
 
 
 @dataclass(eq=False)
@@ -70,7 +91,7 @@ class SpooledTrace(SpooledRow):
     """The agent's and the injector's, if it has provenance."""
     openings: set[str]
     """Its first step, and its seed's."""
-    mode: str | None
+    label: RowLabel
     natural: bool
     options: dict[str, str]
     shareable: bool
@@ -87,6 +108,10 @@ class MergedRun:
     traces: list[SpooledTrace] = field(default_factory=list)
     seeds: list[SpooledRow] = field(default_factory=list)
     attempts: list[SpooledRow] = field(default_factory=list)
+    withheld: list[SpooledRow] = field(default_factory=list)
+    """On the first run of a public release: the rows that have no label. They are not in the spool."""
+    open_marks: set[object] = field(default_factory=set)
+    """With those: the marks of its labelled rows. A question that both kinds have tells no task from another."""
     new_ids: dict[str, str] = field(default_factory=dict)
     """By the id in its input, for those that change."""
 
@@ -107,6 +132,8 @@ class MergedRun:
         """The key of each seed's problem, by the seed's own id."""
         dataset = self.dataset
         assert dataset
+        if dataset.lacks_store:
+            return {}
         problem = cache(lambda key: dataset.store.require("tasks", key, Task).problem.key)
         seeds = [*dataset.store.all("seeds", Seed), *(dataset.attempt(name).seed for name in dataset.index.attempts)]
         return {seed.id: problem(seed.task) for seed in seeds if seed.admitted}
@@ -143,7 +170,8 @@ def _read(given: MergeInput, name: str, spool: RowSpool, *, with_tables: bool) -
 
     for entry in given.entries():
         run = run_of(entry.trace.id)
-        if dataset and entry.trace.id not in dataset.index.attempts and entry.place not in given.flagged:
+        is_unknown = dataset and not dataset.lacks_store and entry.trace.id not in dataset.index.attempts
+        if is_unknown and entry.place not in given.flagged:
             raise InputError(f"No attempt of {corpus.path} has the id {entry.trace.id}. Run `warmstart verify` on it.")
         run.traces.append(_trace(run, entry, spool.put(entry.trace), flagged=entry.place in given.flagged))
     if dataset and with_tables:
@@ -154,6 +182,10 @@ def _read(given: MergeInput, name: str, spool: RowSpool, *, with_tables: bool) -
         for split, made in _rows(shards, "attempts", AttemptRow):
             task = RowTask((made.benchmark, made.task_id), None, None, None)
             run_of(made.id).attempts.append(SpooledRow(made.id, split, task, spool.put(made)))
+    first = runs[parts[0]]
+    first.withheld = [SpooledRow(row.id, split, first.task_of(row, None), -1) for split, row in withheld_in(corpus)]
+    if first.withheld:
+        first.open_marks = {mark for run in runs.values() for row in run.traces for mark in row.task.marks()}
     return list(runs.values())
 
 
@@ -167,16 +199,17 @@ def _rows(shards: list[Path], table: str, shape: type[R]) -> Iterator[tuple[str,
 def _trace(run: MergedRun, entry: CorpusEntry, at: int, *, flagged: bool) -> SpooledTrace:
     trace, made = entry.trace, entry.trace.provenance
     first = [trace.steps[0], *([made.original] if made and trace.when == 0 else [])]
+    is_own = [step.speaker != TERMINAL for step in trace.steps]
     return SpooledTrace(
         id=trace.id,
         split=entry.split or "train",
-        task=run.task_of(trace, made and made.seed_id),
+        task=run.task_of(with_options(trace, entry.options), made and made.seed_id),
         at=at,
         own_id=run.dataset.own_ids.get(trace.id, trace.id) if run.dataset else trace.id,
-        content=digest(trace.question, trace.when, [(_words(step), step.observation) for step in trace.steps]),
+        content=digest(trace.question, [(_words(step), step.observation) for step in trace.steps]),
         models=made and (made.agent_model, made.injector_model),
         openings={*map(_words, first)},
-        mode=trace.mode,
+        label=RowLabel(sum(is_own[: trace.when]), sum(is_own), trace.mode),
         natural=origin_in(entry) == "natural",
         options=entry.options,
         shareable=trace.shareable,

@@ -14,7 +14,7 @@ from ...core.text import Json
 from ...injector.attempt_record import Attempt
 from ..dataset import OWN_IDS, PARTS, Dataset, Manifest, TraceIndex
 from ..formats.helpers import ExportContext, Traces, save
-from ..formats.parquet import card_of, copy_cards, write_traces
+from ..formats.parquet import card_of, copy_cards, save_taxonomy, write_traces
 from ..parquet_files import write_shards
 from ..schema import AttemptRow, SeedRow
 from .merge import ChosenTrace, Merge, part_with
@@ -70,16 +70,24 @@ class MergedDataset:
             withheld=withheld,
         )
         save(to / "manifest.json", manifest.to_file())
+        save_taxonomy(context.taxonomy, manifest, to)
 
     def _part(self, run: MergedRun, chosen: list[ChosenTrace]) -> _Part:
         if self._splits is None:
             return _Part(run, part_with(run, chosen), run.seeds, run.attempts)
-        # A task that has no seed is in no split that we know of, so its attempts go nowhere.
+        # An attempt goes with its seed or its trace. One that has neither goes by its task's name, which two sources
+        # may share. If that name is in no split that we know of, or in another too, the attempt goes nowhere.
         rows = [*run.traces, *run.seeds]
         others = {row.task.name for row in rows if row.split not in self._splits}
         tasks = {row.task.name for row in rows} - others
         seeds = [row for row in run.seeds if row.split in self._splits]
-        return _Part(run, part_with(run, chosen), seeds, [row for row in run.attempts if row.task.name in tasks])
+        ids = {row.id for row in rows if row.split in self._splits}
+        attempts = [
+            row
+            for row in run.attempts
+            if row.task.name in tasks or row.id in ids or self._merge.spool.get(row.at).seed_id in ids
+        ]
+        return _Part(run, part_with(run, chosen), seeds, attempts)
 
     def _write_table(self, folder: Path, shape: type[SeedRow | AttemptRow]) -> None:
         """By id, since the order in which attempts were launched tells what the scheduler lacked then."""

@@ -29,7 +29,7 @@ def write_card(
     to: Path, format: str, done: Exported, merge: Merge, chosen: list[ChosenTrace], *, answers: bool
 ) -> None:
     """`chosen` are the labelled traces. `answers` says that they are the test split of a public release."""
-    modes = Counter(each.row.mode for each in chosen)
+    modes = Counter(each.row.label.mode for each in chosen)
     inputs = [_input(run, done, to, f"{PARTS}/{number}/README.md") for number, run in enumerate(merge.runs, start=1)]
     text = render(
         _CARD,

@@ -1,34 +1,22 @@
-"""The test split of a public release: which traces it has, and what is left of each."""
+"""The test split of a public release: which traces it has, and that no earlier one loses its answers."""
 
-from collections.abc import Iterator
-
-from pydantic import ValidationError
-from pydantic_core import to_jsonable_python
+import json
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
 
 from ...core.errors import InputError, log
 from ...core.records import digest
-from ...core.store import DamagedFile
 from ...core.text import Json
-from ..dataset import Dataset
-from ..parquet_files import from_plain, read_plain, shard_names, split_in
-from ..schema import Run, Trace
+from ..corpus import Corpus
+from ..export_destination import local_folder
+from ..schema import Trace
 from .merge import ChosenTrace, Merge
+from .withheld_rows import blinded, withheld_in
 
 TEST = "test"
 ANSWERS = "answers.jsonl"
 """In the folder of the answers: each label, for a scorer that has no warmstart."""
-
-
-def blinded(run: Run) -> Trace:
-    """A writer takes traces, so this has a label, but the same one for every run. The real one never reaches it.
-
-    Only a format mode ends in `crash`. The old id hashes the step and the mode, which are few enough to try, so the
-    new one hashes nothing but the row.
-    """
-    shown: Json = {name: getattr(run, name) for name in Run.model_fields} | {"id": "", "termination": "unknown"}
-    # Without nulls, so that a column which is added later leaves the ids of old releases as they are.
-    shown["id"] = digest(to_jsonable_python(Run(**shown).model_dump(exclude_none=True), bytes_mode="hex"))[:16]
-    return Trace(**shown, who=run.steps[0].speaker, when=0, mode=None, provenance=None)
 
 
 def choose_test_traces(merge: Merge) -> list[ChosenTrace]:
@@ -47,30 +35,37 @@ def choose_test_traces(merge: Merge) -> list[ChosenTrace]:
     for each in sorted(tests, key=lambda each: digest(each.row.own_id, each.row.content, each.row.models)):
         run, row = each
         trace: Trace = merge.spool.get(row.at)
-        source = run, trace.system, row.models and row.models[0]
-        tasks = filter(None, (row.task.name, row.task.problem or row.task.asked))
-        marks = {(row.task.name, source), *((task, opening) for task in tasks for opening in row.openings)}
+        # Only a store names the source. Without it, the question tells two sources' tasks of one id apart.
+        stored = run.dataset and not run.dataset.lacks_store and run.dataset.attempt(row.id)
+        source = stored.seed.source if stored else (trace.system, row.models and row.models[0])
+        tasks = row.task.marks(by_question=not row.task.problem)
+        marks = {(run, source, row.task.name, trace.question), *product(tasks, row.openings)}
         if taken.isdisjoint(marks):
             taken |= marks
             run.new_ids[row.id] = blinded(trace).id
             chosen.append(each)
     if spare := len(tests) - len(chosen):
         log.warning(
-            f"Left out {spare} of the {len(tests)} test traces, since two that share a seed or a prefix show where "
-            "one of them went wrong. For more, run more tasks with a lower `attempts_per_seed`."
+            f"Left out {spare} of the {len(tests)} test traces, since two of one task that have the same source or "
+            "begin alike can show where one went wrong. For more, run more tasks with a lower `attempts_per_seed`."
         )
     return chosen
 
 
-def withheld_runs(dataset: Dataset) -> Iterator[tuple[str, Trace]]:
-    """The rows of a public release that have no label, as `blinded` gave them. An edited one raises DamagedFile."""
-    for name in shard_names(dataset.manifest.withheld):
-        for row in read_plain(path := dataset.out / "data" / name):
-            fault = DamagedFile(f"The row {row.get('id')} of {path} was edited. Download the release again.")
-            try:
-                trace = blinded(from_plain(Run, {key: row.get(key) for key in Run.model_fields}))
-            except (ValidationError, IndexError):
-                raise fault from None
-            if trace.id != row["id"] or any(row.get(key) is not None for key in {*row} - {*Run.model_fields}):
-                raise fault
-            yield split_in(path), trace
+def check_answers_kept(answers: Path, labels: list[Json], to: Path | str) -> None:
+    """New `labels` may drop or change only those of the release that they replace on this machine."""
+    if not (path := answers / ANSWERS).is_file():
+        return
+    try:
+        new = {each["id"]: each for each in labels}
+        lost = {each["id"] for each in map(json.loads, path.read_bytes().splitlines()) if new.get(each["id"]) != each}
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{path} cannot be read, and would be replaced. Give --answers a new folder.") from None
+    if lost and (release := local_folder(to)):
+        with suppress(InputError):
+            lost -= {run.id for _, run in withheld_in(Corpus(release, needs_labels=False))}
+    if lost:
+        raise InputError(
+            f"{answers} holds {len(lost)} label(s) of an earlier release, which these answers lack and would replace. "
+            "Give --answers a new folder, or delete that one if nobody is scored on that release any more."
+        )

@@ -14,7 +14,8 @@ from .merge_inputs import MergeInput, read_inputs
 from .merged_dataset import MergedDataset
 from .release_card import write_card
 from .row_spool import RowSpool
-from .withheld_split import ANSWERS, TEST, blinded, choose_test_traces
+from .withheld_rows import blinded
+from .withheld_split import ANSWERS, TEST, check_answers_kept, choose_test_traces
 
 _PUBLIC_FORMATS = ("parquet", "atif")
 _NEEDS_LABELS = {
@@ -48,7 +49,8 @@ def write_release(inputs: Sequence[MergeInput], to: Path | str, options: Release
         raise InputError(f"`parquet` copies runs of warmstart, and {other.path} is none. Choose another format.")
     with tempfile.TemporaryFile() as file:
         spool = RowSpool(file)
-        merge = Merge(read_inputs(inputs, spool, with_tables=is_parquet or options.with_seeds), spool)
+        runs = read_inputs(inputs, spool, with_tables=is_parquet or options.with_seeds)
+        merge = Merge(runs, spool, secret=TEST if options.answers else None)
         if options.answers:
             return _write_public(merge, to, options.answers, options)
         return _write(merge, merge.chosen(), to, options)
@@ -56,10 +58,12 @@ def write_release(inputs: Sequence[MergeInput], to: Path | str, options: Release
 
 def _write_public(merge: Merge, to: Path | str, answers: Path, options: ReleaseOptions) -> Exported:
     tests = choose_test_traces(merge)
+    labels = [trace.model_dump(include={"id", "who", "when", "mode"}) for _, trace in merge.traces(tests)]
+    check_answers_kept(answers, labels, to)
 
     def list_labels(folder: Path) -> None:
-        for _, trace in merge.traces(tests):
-            append_line(folder / ANSWERS, trace.model_dump(include={"id", "who", "when", "mode"}))
+        for label in labels:
+            append_line(folder / ANSWERS, label)
 
     def write_answers(_: Path) -> None:
         """When the release is whole and not yet in place, so that none is ever published whose answers are lost."""

@@ -26,7 +26,8 @@ def is_atif(document: Json) -> bool:
 
 def read_atif(document: Json, path: Path) -> Iterator[GradedRun]:
     extra, agent = document.get("extra") or {}, document["agent"]
-    if isinstance(label := extra.get("label"), dict) and "step_id" in label and extra.keys() >= {*_OUR_FACTS}:
+    is_labelled = isinstance(label := extra.get("label"), dict) and "step_id" in label
+    if extra.keys() >= {*_OUR_FACTS} and (is_labelled or ("split" in extra and "label" not in extra)):
         yield _ours(document, path.parent)
         return
     built = RunBuilder()
@@ -107,7 +108,8 @@ def _ours(document: Json, folder: Path) -> GradedRun:
     prompts = [each | {"from_step": places[each["from_step"]]} for each in agent.get("extra", {}).get("prompts", [])]
     facts = {key: extra[key] for key in _OUR_FACTS}
     run = built.run(id=document["trajectory_id"], system=agent["name"], prompts=prompts or None, **facts)
-    label = extra["label"]
+    if not (label := extra.get("label")):
+        return GradedRun(run, reason="it was exported with no label", split=extra["split"])
     if (when := places.get(whole_number(label, "step_id"))) is None or label.get("when", when) != when:
         raise BadLabel("step", f"its label's `step_id`, {label['step_id']}, is not that of step {label.get('when')}")
     if label["who"] != (speaker := run.steps[when].speaker):

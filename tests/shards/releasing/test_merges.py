@@ -7,7 +7,7 @@ import datasets
 import pytest
 import warmstart
 import yaml
-from export_samples import trace
+from export_samples import step, trace
 from judged import judge, write_logs
 from released_runs import edit_manifest, rows_of, run_with, stored_run
 from typer.testing import CliRunner
@@ -45,7 +45,7 @@ def test_a_run_its_copy_and_its_export_count_once(tmp_path):
 
 def test_other_traces_under_one_id_are_kept_apart_and_the_first_keeps_it(tmp_path):
     first = release_of(tmp_path / "a" / "out", trace())
-    second = release_of(tmp_path / "b" / "out", trace(when=0), trace(id="t2", when=2))
+    second = release_of(tmp_path / "b" / "out", trace([step("solver", 7)], when=0), trace(id="t2", when=2))
     done = first.export("atif", tmp_path / "all", merge=second)
     assert done.inputs == {"a/out": {"train": 1}, "b/out": {"train": 2}}
     labels = {each.id: each.when for each in warmstart.load(tmp_path / "all")}
