@@ -311,6 +311,7 @@ def test_a_run_of_100_steps(page, tmp_path):
         expect(page.locator(".forked.injected")).to_be_in_viewport()
         page.locator("#outline button[value='89']").click()
         press(page, "j")
+        expect(page).to_have_url(re.compile(r"step=90$"))  # A reload may overtake the change of address.
         page.reload()
         expect(page.locator("[data-place='90']")).to_be_in_viewport()
         expect(page.get_by_text("the needle")).to_be_hidden()

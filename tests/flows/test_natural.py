@@ -5,6 +5,7 @@ import json
 from collections import Counter
 
 import chain
+import pyarrow.parquet as pq
 import pytest
 from harness import generate, instructed, verdict, with_roles, write_benchmark, write_recipe
 from programs import write_system
@@ -16,7 +17,6 @@ from warmstart.flows.estimate import estimate
 from warmstart.flows.judges.profile import write_profiles
 from warmstart.flows.recipe import Recipe
 from warmstart.shards.corpus import graded_runs
-from warmstart.shards.parquet_files import read_plain
 
 DIAGNOSIS = {"reason": "It adds 7 too many.", "at_fault": "agent", "causes_failure": True, "mode": "R.3"}
 
@@ -39,7 +39,7 @@ def checker(**changes):
 
 
 def rows(made, table):
-    return [row for path in (made.dataset.out / table).glob("*.parquet") for row in read_plain(path)]
+    return pq.read_table(made.dataset.out / table).to_pylist()
 
 
 @pytest.mark.slow

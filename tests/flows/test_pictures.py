@@ -143,8 +143,8 @@ def test_thirty_screens_are_stored_once_and_few_are_shown(tmp_path, serve, monke
     def agent(body):
         return f"Click {re.search(r'Slips by (.+)[.]', text_of(body['messages'][-1]))[1] if instructed(body) else 1}"
 
-    def stored():
-        files = [path.read_bytes() for path in (tmp_path / "out" / "store").rglob("*") if path.is_file()]
+    def stored(folder=""):
+        files = [path.read_bytes() for path in (tmp_path / "out" / "store" / folder).rglob("*") if path.is_file()]
         return sum(map(len, files)), [data for data in files if data.startswith(b"\x89PNG")]
 
     slips = count(2)
@@ -168,9 +168,12 @@ def test_thirty_screens_are_stored_once_and_few_are_shown(tmp_path, serve, monke
     new = {image for trace in traces for step in trace.steps for image in step.images} - set(seed_images)
     assert ([trace.modality for trace in traces], len(new)) == (["gui"] * 10, 30)
     assert sorted(all_images) == sorted([*seed_images, *new])
-    assert all_bytes - seed_bytes <= 1.5 * sum(map(len, new))
+    # The logs hold the text of the injector's and the checker's prompts, whose size has nothing to do with the images.
+    log_bytes, _ = stored("logs")
+    assert all_bytes - seed_bytes - log_bytes <= 1.5 * sum(map(len, new))
+    assert log_bytes < 0.25 * sum(map(len, new))
     print(f"seed: {seed_bytes} bytes for {sum(map(len, seed_images))} of images")
-    print(f"attempts: {all_bytes - seed_bytes} bytes for {sum(map(len, new))} of new images")
+    print(f"attempts: {all_bytes - seed_bytes} bytes, {log_bytes} in logs, for {sum(map(len, new))} of new images")
 
     # The screen that step 27 was looking at comes first, and then what each version of the step led to.
     before = [step.images[0] for step in traces[0].steps[24:27]]

@@ -39,6 +39,8 @@ def podman_service(storage):
     """Gives its DOCKER_HOST."""
     state = Path(tempfile.mkdtemp(prefix="podman-", dir="/tmp"))  # Podman takes 50 characters at most for this path.
     engine = {"cgroup_manager": "cgroupfs", "events_logger": "file", "lock_type": "file", "tmp_dir": f"{state}/tmp"}
+    if shutil.which("runc"):  # Podman prefers crun, which refuses a machine that mounts both versions of cgroups.
+        engine["runtime"] = "runc"
     lines = ["[engine]", *(f"{key} = {json.dumps(value)}" for key, value in engine.items())]
     (state / "containers.conf").write_text("\n".join([*lines, "[network]", f'network_config_dir = "{state}"']))
     # Podman hands its proxies to containers. Nothing here uses FTP.
