@@ -53,8 +53,6 @@ def export_data(
     # A release that is only copied stays as it is. Any other format needs its runs told apart.
     if len(inputs) > 1 or options.answers or (options.format != "parquet" and any(each.parts for each in manifests)):
         done = write_release(inputs, to, options)
-        if withheld := sum(count for each in manifests for count in each.withheld.values()):
-            log.warning(f"Left out {withheld} trace(s) that have no label. Their release's answers hold them whole.")
     else:
         done = _export_one(inputs[0], to, options)
     for fallback in done.fallbacks:

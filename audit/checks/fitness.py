@@ -77,7 +77,10 @@ def about_baseline(systems: dict[str, Comparison]) -> Iterator[FitReason]:
             f"There is no baseline for {', '.join(lacking)}: with no natural failures of the same system, "
             "the audit cannot say whether the injected errors stand out."
         )
-        fix = "Set `natural: 0.5` in the recipe, or name logs of the same system's own failures with --against DATA."
+        fix = (
+            "Set `natural: 0.5` in the recipe. If that gives none, add tasks that the agent sometimes fails. Or name "
+            "logs of the same system's own failures with --against DATA."
+        )
         yield FitReason(check="no_baseline", fit="unknown", reason=reason, what_to_do=fix)
     for name, own in systems.items():
         if not own.natural_labelled and own.owned_up >= OFTEN_OWNED * own.injected:

@@ -23,11 +23,16 @@ Notes = Annotated[
 def status(out: Out, as_json: AsJson = False) -> None:
     """Show the funnel by source, mode and position. It works while a run is going on."""
     from ...flows import api
+    from ...shards.dataset import Dataset
     from ..output.run_summary import print_funnel
-    from ..output.terminal import print_json
+    from ..output.terminal import print_json, say
 
     funnel = api.Data(out).status()
-    print_json(funnel) if as_json else print_funnel(funnel, slices=True)
+    if as_json:
+        return print_json(funnel)
+    if (manifest := Dataset(out).find_manifest()) and manifest.version:
+        say(f"Version {manifest.version}")
+    print_funnel(funnel, slices=True)
 
 
 def show(

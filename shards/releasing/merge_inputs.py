@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -141,15 +142,15 @@ class MergedRun:
 
 def read_inputs(inputs: Sequence[MergeInput], spool: RowSpool, *, with_tables: bool) -> list[MergedRun]:
     """`with_tables` reads seeds/ and attempts/ too."""
-    runs: list[MergedRun] = []
-    for given, name in zip(inputs, _names([each.corpus.path for each in inputs]), strict=True):
-        runs += _read(given, name, spool, with_tables=with_tables)
-    used: set[str] = set()
-    for run in runs:
-        numbered = (run.name if n == 1 else f"{run.name} ({n})" for n in range(1, len(runs) + 2))
-        run.name = next(name for name in numbered if name not in used)
-        used.add(run.name)
-    return runs
+    runs: dict[str, MergedRun] = {}
+    for given, folder in zip(inputs, _names([each.corpus.path for each in inputs]), strict=True):
+        for run in _read(given, folder, spool, with_tables=with_tables):
+            # A release and its answers name their runs alike, so the folder tells more than a number.
+            endings = chain([folder] * (folder != run.name), count(2))
+            names = chain([run.name], (f"{run.name} ({ending})" for ending in endings))
+            run.name = next(name for name in names if name not in runs)
+            runs[run.name] = run
+    return list(runs.values())
 
 
 def _names(paths: list[Path]) -> list[str]:

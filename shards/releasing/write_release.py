@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.errors import InputError
+from ...core.errors import InputError, log
 from ..export import Exported, MergeHooks, check_options, export
 from ..formats.helpers import append_line
 from .merge import ChosenTrace, Merge
@@ -50,7 +50,10 @@ def write_release(inputs: Sequence[MergeInput], to: Path | str, options: Release
     with tempfile.TemporaryFile() as file:
         spool = RowSpool(file)
         runs = read_inputs(inputs, spool, with_tables=is_parquet or options.with_seeds)
+        unlabelled = {row.id for run in runs for row in run.withheld} - {row.id for run in runs for row in run.traces}
         merge = Merge(runs, spool, secret=TEST if options.answers else None)
+        if unlabelled:
+            log.warning(f"Left out {len(unlabelled)} trace(s) that have no label. Their release's answers hold them.")
         if options.answers:
             return _write_public(merge, to, options.answers, options)
         return _write(merge, merge.chosen(), to, options)

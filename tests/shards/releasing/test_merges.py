@@ -123,6 +123,7 @@ def test_two_models_make_one_dataset_that_every_command_takes(runs, tmp_path, se
     funnel, spent = command("status", to), sum(Dataset(out).manifest.funnel.dollars for out in runs)
     assert (funnel["traces"], funnel["tasks"], funnel["dollars"]) == (12, 3, pytest.approx(spent))
     assert {name: own["traces"] for name, own in funnel["by_model"].items()} == {"openai/large": 6, "openai/small": 6}
+    assert CliRunner().invoke(app, ["status", str(to)]).stdout.startswith("Version 1.0\n12 of 12 traces")
     assert command("audit", to, "--out", tmp_path / "notes")["traces"] == 12
     assert sum(map(len, datasets.load_dataset(str(to), cache_dir=tmp_path / "hf").values())) == 12
     assert not warmstart.load(to).evaluate(serve(judge()).model("judge"), out=tmp_path / "results").pending

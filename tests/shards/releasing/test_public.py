@@ -164,7 +164,7 @@ def test_the_labels_of_the_test_split_cannot_be_recovered(made):
 
 
 @pytest.mark.slow
-def test_the_release_and_its_answers_each_verify_and_together_are_whole_again(made, tmp_path, serve):
+def test_the_release_and_its_answers_each_verify_and_together_are_whole_again(made, tmp_path, serve, caplog):
     _, public, answers, _ = made
     release, key = warmstart.load(public), warmstart.load(answers)
     train, test = (len(rows_of(public, "data", split)) for split in ("train", "test"))
@@ -175,7 +175,11 @@ def test_the_release_and_its_answers_each_verify_and_together_are_whole_again(ma
     assert list(loaded["test"]["id"]) == [each.id for each in key]
     assert not key.evaluate(serve(judge()).model("judge"), out=tmp_path / "results").pending
     assert release.export("sft", tmp_path / "chats").splits == {"train": train}
-    assert release.export("parquet", tmp_path / "whole", merge=key).splits == {"train": train, "test": test}
+    assert f"Left out {test} trace(s) that have no label" in caplog.text
+    caplog.clear()
+    whole = release.export("parquet", tmp_path / "whole", merge=key)
+    assert whole.splits == {"train": train, "test": test} and "Left out" not in caplog.text
+    assert [*whole.inputs][-1].endswith(f" ({answers.name})")
 
     done = release.export("parquet", copy := tmp_path / "copy")
     assert done.withheld == {"test": test}
