@@ -28,11 +28,9 @@ def status(out: Out, as_json: AsJson = False) -> None:
     from ..output.terminal import print_json, say
 
     funnel = api.Data(out).status()
-    if as_json:
-        return print_json(funnel)
-    if (manifest := Dataset(out).find_manifest()) and manifest.version:
+    if not as_json and (manifest := Dataset(out).find_manifest()) and manifest.version:
         say(f"Version {manifest.version}")
-    print_funnel(funnel, slices=True)
+    print_json(funnel) if as_json else print_funnel(funnel, slices=True)
 
 
 def show(
