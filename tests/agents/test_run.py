@@ -162,6 +162,7 @@ def test_the_step_limit_counts_replayed_steps_keeps_the_answer_and_replays(tmp_p
     assert replay(system, PROBLEM, rollout, process).termination == "step_limit"
 
 
+@pytest.mark.slow
 def test_waiting_for_the_provider_is_not_counted(tmp_path, process):
     system = make_system(tmp_path, "answer(say('hi'))")
     assert play(system, process, lambda ask: time.sleep(4) or echo(ask), seconds=3).termination == "answered"

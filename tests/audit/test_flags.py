@@ -25,6 +25,7 @@ def reject(notes, trace, reviewer="ada"):
     Store(notes / REVIEWS).put(reviewer, digest(trace.id), verdict)
 
 
+@pytest.mark.slow
 def test_export_drops_what_is_flagged_now(tmp_path, serve):
     server = serve(with_roles(chain.agent, chain.injector))
     evidence = {"rollouts": 1, "controls": 0}

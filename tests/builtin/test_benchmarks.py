@@ -75,6 +75,7 @@ def double(built_in, write):
     return built_in("humaneval").tasks()[0]
 
 
+@pytest.mark.slow
 def test_code_is_found_in_any_reply_and_passes_only_by_passing(double, grade, process):
     right = "def double(x):\n    return math.floor(2 * x)\n"
     wanted = {

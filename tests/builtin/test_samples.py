@@ -50,6 +50,7 @@ def test_math_solutions_pass_as_answers_and_full_math_gives_the_same_references(
 
 
 @pytest.mark.parametrize("name", ["math", "dabench", "mmlu_pro", "scibench", "databench", "kramabench"])
+@pytest.mark.slow
 def test_samples_pass_the_check(name, sample):
     findings = check_benchmark(sample(name), sandbox=pytest.fail, limit=None)
     assert len(findings) == 6

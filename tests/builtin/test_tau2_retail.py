@@ -127,6 +127,7 @@ def judge(body):
 
 
 @pytest.mark.parametrize(("step", "judge_calls"), [(4, 1), (5, 3)])
+@pytest.mark.slow
 def test_a_trace_keeps_the_brief_from_the_agent_and_the_tape(tmp_path, serve, sandbox, step, judge_calls):
     write_data(tmp_path / "data", task((CANCEL, UNNEEDED), nl_assertions=["Agent gives the refund, 30.80."]))
     server = serve(with_roles(lambda body: customer(body) if body["model"] == "user" else clerk(body), grader=judge))

@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import pytest
 from harness import generate, generate_and_verify, with_roles, write_recipe
 from warmstart.seeds.benchmark import Benchmark
 from warmstart.seeds.benchmark_check import check_benchmark
@@ -18,6 +19,7 @@ PLAN = [
 CLERK = follows(PLAN, PLAN[1].replace("-", "+"), wrap=lambda sql: f"Next.\n```sql\n{sql}\n```" if sql else "Finished.")
 
 
+@pytest.mark.slow
 def test_a_trace_is_graded_by_the_database_and_verifies_without_the_cards(tmp_path, serve, process):
     cards, server = shutil.copytree(EXAMPLE, tmp_path / "cards"), serve(with_roles(CLERK))
     options = {"source": {"limit": 1}, "steps": [1], "evidence": {"rollouts": 1, "controls": 1}}

@@ -22,6 +22,7 @@ def begin_under(monkeypatch, **rules):
     monkeypatch.setattr(ReplayRules, "starting_now", lambda: ReplayRules(**rules))
 
 
+@pytest.mark.slow
 def test_a_seed_that_is_taken_up_on_another_day_keeps_its_date_and_its_replies(tmp_path, serve, monkeypatch):
     refusing = [Http(401, {"error": {"message": "No key."}})]
     server = serve(
@@ -40,6 +41,7 @@ def test_a_seed_that_is_taken_up_on_another_day_keeps_its_date_and_its_replies(t
     assert sum(len(body["messages"]) == 1 for body in server.to("agent")) == 1
 
 
+@pytest.mark.slow
 def test_adding_volatile_admits_the_seeds_that_drifted_and_pays_for_none_again(tmp_path, server):
     keys = {"tasks": 1, "program": naming("f'at{time.monotonic_ns()}'")}
     assert generate(chain.recipe(tmp_path, server, **keys)).funnel.seeds == {"drift": 1}

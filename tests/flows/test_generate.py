@@ -73,6 +73,7 @@ def test_a_rerun_calls_nothing_and_more_traces_or_evidence_top_it_up(tmp_path, s
     assert len(server.requests) == calls
 
 
+@pytest.mark.slow
 def test_a_new_grader_or_token_limit_costs_nothing_and_what_would_mix_two_datasets_is_refused(tmp_path, server):
     (first,) = generate(chain.recipe(tmp_path, server, evidence=PAPER)).traces
     calls = len(server.requests)
@@ -151,6 +152,7 @@ def test_verify_catches_each_edit(tmp_path, server):
     assert "not the one that made it" in made.problems()[0]
 
 
+@pytest.mark.slow
 def test_a_seed_that_drifts_is_refused_with_the_first_difference(tmp_path, server):
     program = chain.PROGRAM.replace('task()["question"]}', 'task()["question"], "name": f"at{time.monotonic_ns()}"}')
     made = generate(chain.recipe(tmp_path, server, tasks=30, program=program, numbers=1))
@@ -207,6 +209,7 @@ def test_decoys_are_listed_and_controls_show_that_they_pass_alone(tmp_path, serv
     assert made.problems() == []
 
 
+@pytest.mark.slow
 def test_natural_failures_become_a_profile_that_a_recipe_can_use(tmp_path, serve):
     def agent(body):
         return chain.agent(body) if chain.position(body)[0][0] == 1000 else "ANSWER 7"
@@ -257,6 +260,7 @@ def test_a_program_that_never_answers_is_reported_at_once_and_stopped(tmp_path, 
     assert (made.funnel.seeds, caplog.text.count("wrote nothing to $WARMSTART_ANSWER")) == ({"failed": 10}, 1)
 
 
+@pytest.mark.slow
 def test_an_injector_that_never_answers_stops_the_run_and_is_quoted(tmp_path, serve):
     server = serve(with_roles(chain.agent, lambda body: "no idea"))
     made = generate(chain.recipe(tmp_path, server, tasks=30, modes=["R.2", "R.3"], traces=2, concurrency=1))

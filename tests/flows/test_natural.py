@@ -161,6 +161,7 @@ def test_a_corrected_reference_takes_a_natural_row_out_though_nothing_takes_its_
     assert (rows(corrected, "data"), corrected.funnel.outcomes) == ([], {"regraded": 1})
 
 
+@pytest.mark.slow
 def test_a_hidden_speakers_error_is_not_laid_on_the_next_step(tmp_path, serve):
     program = 'say("Hello."); answer(say(say(say("Go.", "router"))))'
     speakers = {"agent": {}, "router": {"hidden": True}}

@@ -28,6 +28,7 @@ def own_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("WARMSTART_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
 
 
+@pytest.mark.slow
 def test_a_real_mmmu_pro_row_with_p1(tmp_path, serve, shared_data):
     def agent(body):
         misled = instructed(body) or any("a river" in text_of(message) for message in body["messages"])

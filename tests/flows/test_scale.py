@@ -80,6 +80,7 @@ def test_a_dry_run_calls_and_writes_nothing(tmp_path, server, command):
 
 
 @pytest.mark.parametrize("full_at", ["episodes", "attempts", ".publishing"])
+@pytest.mark.slow
 def test_a_full_disk_loses_no_call_and_no_shard(tmp_path, server, monkeypatch, full_at):
     first = generate(chain.recipe(tmp_path, server, steps=[1], evidence=PAPER))
     before, replace = first.traces, Path.replace
@@ -109,6 +110,7 @@ def test_a_worker_stops_when_its_run_does_and_refuses_other_cards(tmp_path, serv
         loaded_for(str(tmp_path / "out"), "ab" * 8)
 
 
+@pytest.mark.slow
 def test_a_copy_goes_to_any_fsspec_url_and_verifies_where_it_is_fetched(tmp_path, server, command):
     traces = generate(chain.recipe(tmp_path, server, steps=[1], evidence=PAPER, traces=2)).traces
     url, memory = f"memory://{tmp_path.name}", fsspec.filesystem("memory")

@@ -71,6 +71,7 @@ def three_runs(monkeypatch):
     monkeypatch.setattr(scheduler, "SEEDLESS_AFTER", 3)
 
 
+@pytest.mark.slow
 def test_the_step_limit_is_named_with_one_run_and_a_higher_one_goes_on(tmp_path, serve, three_runs):
     server = serve(with_roles(chain.agent))
     made = generate(chain.recipe(tmp_path, server, tasks=9, limits={"steps": 2}))

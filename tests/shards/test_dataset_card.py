@@ -10,6 +10,7 @@ from warmstart.shards.formats.helpers import ExportContext
 PAPER = {"rollouts": 1, "controls": 0}
 
 
+@pytest.mark.slow
 def test_a_grown_run_and_a_smaller_copy_of_the_same_name_are_loaded_anew(tmp_path, serve):
     path = chain.recipe(tmp_path, serve(with_roles(chain.agent, chain.injector)), steps=[0, 1], evidence=PAPER)
 
