@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -17,6 +18,7 @@ from ..core.interrupts import interrupt_deferred
 from ..core.migrations import StoredFormat
 from ..core.records import digest
 from ..core.text import Json
+from .dataset import PACKED_STORE
 from .releasing.checksums import CHECKSUMS
 
 MANIFEST = "warmstart-export.yaml"
@@ -27,6 +29,7 @@ _SCRATCH = ".warmstart-partial"
 _KEPT = ".gitattributes"
 _NOBODYS = (MANIFEST, _SCRATCH, ".DS_Store", _KEPT)
 _UPLOADING = "uploading"
+_ANOTHER = "Give --to another folder, or delete this one if nothing in it is needed any more."
 _RUN_FOLDERS = ("data", "seeds", "attempts", "cards", "store", "audit", "profiles", "parts")
 
 
@@ -79,8 +82,7 @@ def _replacing(named: Path) -> Iterator[Path]:
         said = _check_replaceable(named, _names_in(to), manifest.read_bytes() if manifest.is_file() else None)
         if "contents" in said and said["contents"] != _contents(to):
             raise InputError(
-                f"A file in {named} was edited since it was exported, and a new export would replace it. "
-                "Delete the folder, or give --to another."
+                f"A file in {named} was edited since it was exported, and a new export would replace it. {_ANOTHER}"
             )
 
     try:
@@ -243,7 +245,7 @@ def _check_replaceable(to: Path | str, names: list[str], manifest: bytes | None)
     if files != digest(names) and not (files == _UPLOADING and set(names) <= set(said.get("names", names))):
         raise InputError(
             f"Files were added to or removed from {to} since it was exported, and a new export would replace them all. "
-            "(`verify`, `audit` and `review` add some.) Delete the folder, or give --to another."
+            f"(`audit` and `review` write to its audit/.) {_ANOTHER}"
         )
     return said
 
@@ -254,7 +256,11 @@ def _contents(folder: Path) -> str:
 
 
 def _names_in(folder: Path) -> list[str]:
-    files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    """Without what reading the export has unpacked from a store.zip, which is nobody's work."""
+    files = {path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir()}
+    for packed in [path for path in files if path.name == PACKED_STORE]:
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(packed) as archive:
+            files -= {packed.with_suffix("") / name for name in archive.namelist()}
     return _names(PurePosixPath(path.relative_to(folder)) for path in files)
 
 

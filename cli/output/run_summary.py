@@ -22,7 +22,7 @@ def print_funnel(funnel: Funnel, *, slices: bool) -> None:
     kinds = (f"{natural.traces} natural, " if natural else "") + f"{funnel.terminal} terminal"
     say(f"{funnel.traces} of {funnel.target} traces, from {funnel.tasks} task(s); {kinds}", "bold")
     if surplus := funnel.outcomes.get("kept", 0) - funnel.traces:
-        say(f"{surplus} more were kept, and are not in data/. A larger target or another recipe may take them")
+        say(f"{surplus} more were kept, and are not in data/. Their run may take them if its recipe changes")
     say(f"Seeds: {seeds}, of {sum(funnel.seeds.values())} task(s) run")
     each = f", {money(funnel.dollars_per_trace)} a trace" if funnel.dollars_per_trace is not None else ""
     cost = "price unknown (give the model a `price`)" if funnel.dollars is None else money(funnel.dollars) + each

@@ -18,6 +18,7 @@ from warmstart.audit.browsing.row_index import DataRows
 from warmstart.audit.reviews.sample import draw
 from warmstart.cli.main import app
 from warmstart.shards.corpus import Corpus
+from warmstart.shards.dataset import Dataset
 from warmstart.shards.export import MANIFEST, export
 from warmstart.shards.formats.helpers import ExportContext, with_options
 from warmstart.taxonomy.modes import Taxonomy
@@ -117,6 +118,20 @@ def test_a_merge_with_a_public_dataset_and_with_equal_seeds(runs, tmp_path, serv
     again = run_with(tmp_path, server, "small", modes=["R.1"], traces=3).dataset.out
     done = small.export("sft", tmp_path / "chats", merge=again, with_seeds=True)
     assert (done.count, done.seeds) == (9, 3)
+    assert "also hold 3 passing run(s)" in (tmp_path / "chats" / "README.md").read_text()
+
+
+@pytest.mark.slow
+def test_reading_a_release_does_not_keep_it_from_being_exported_again(runs, tmp_path):
+    small, public, answers = warmstart.load(runs[0]), tmp_path / "public", tmp_path / "public-answers"
+    first = small.export("parquet", public, merge=runs[1], public=True, version="1")
+    warmstart.load(public).export("parquet", tmp_path / "whole", merge=answers)
+    assert warmstart.load(public).verify(trust=True).ok and (answers / "parts" / "1" / "store").is_dir()
+    assert small.export("parquet", public, merge=runs[1], public=True, version="1") == first
+
+    (Dataset(public).parts[0].store.root / "mine.txt").write_text("mine")
+    with pytest.raises(warmstart.InputError, match="Files were added"):
+        small.export("parquet", public, merge=runs[1], public=True)
 
 
 @pytest.mark.slow
