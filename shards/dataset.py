@@ -118,10 +118,10 @@ class Dataset:
         if self.is_part:
             raise DamagedFile(f"{fault} Download the release again.")
         # A copy's store is that of the folder which it came from, and may describe other rows.
-        if not (self.out / PACKED_STORE).exists() and (last := Publication.last(self.store)):
+        if not self.is_copy and (last := Publication.last(self.store)):
             log.warning(f"{fault} The store's copy is read in its place, and `warmstart generate` writes it anew.")
             return Manifest.from_text(last.manifest, path)
-        if path.exists() or (self.out / PACKED_STORE).exists() or any(self.out.glob(f"data/{SHARD_GLOB}")):
+        if path.exists() or self.is_copy or any(self.out.glob(f"data/{SHARD_GLOB}")):
             raise DamagedFile(f"{fault} Run `warmstart generate` again, which writes it anew.")
         if (self.out / "store" / "campaign").is_dir():
             raise InputError(
@@ -133,7 +133,7 @@ class Dataset:
 
     def find_manifest(self) -> Manifest | None:
         """As it was published. None if nothing has been, or it is lost. One in a newer format still raises."""
-        if not (self.out / PACKED_STORE).exists() and (last := Publication.last(self.store)):
+        if not self.is_copy and (last := Publication.last(self.store)):
             return Manifest.from_text(last.manifest, self.out / "manifest.json")
         try:
             return self.manifest if (self.out / "manifest.json").exists() else None
@@ -147,9 +147,14 @@ class Dataset:
         return (self.out / "data").is_dir() and bool(manifest.traces if manifest else self._found_shards())
 
     @property
+    def is_copy(self) -> bool:
+        """Whether an export wrote it, with its store packed."""
+        return (self.out / PACKED_STORE).exists()
+
+    @property
     def lacks_store(self) -> bool:
         """Whether only its rows were published."""
-        has_one = (self.out / "store").exists() or (self.out / PACKED_STORE).exists()
+        has_one = (self.out / "store").exists() or self.is_copy
         return not has_one and (self.out / "manifest.json").is_file()
 
     def require_store(self, who: str) -> None:
@@ -176,7 +181,7 @@ class Dataset:
 
         Their rows are in the release's tables, and not in their folders.
         """
-        manifest = self.find_manifest() if (self.out / PACKED_STORE).exists() or (self.out / PARTS).is_dir() else None
+        manifest = self.find_manifest() if self.is_copy or (self.out / PARTS).is_dir() else None
         count = len(manifest.parts) if manifest else 0
         return [Dataset(self.out / PARTS / str(number + 1)) for number in range(count)] or [self]
 

@@ -190,7 +190,7 @@ class DataRows:
                     continue
                 if listed := attempts.get(row.id):
                     row.calls, row.dollars = listed.calls, listed.dollars
-                elif not jobs.is_copy:
+                elif not jobs.dataset.is_copy:
                     jobs.is_ahead = True
                     self.unpublished += 1
                     self._kept += [row] * (row.outcome == KEPT)

@@ -14,7 +14,7 @@ from ...models.settings import ModelSettings
 from ...models.spend.ledger import Ledger
 from ...seeds.collect import Seed
 from ...seeds.task import Task
-from ...shards.dataset import PACKED_STORE, Dataset
+from ...shards.dataset import Dataset
 from .listed_row import ListedRow, RowKind, gist_of
 
 DECOY = "decoy"
@@ -30,9 +30,8 @@ class StoredJobs:
         self.results = JobResults(self.store, self.plan.keys)
         self.ledger = Ledger(self.store.root)
         self.unfinished: dict[str, Job] = {}
-        self.is_copy = (dataset.out / PACKED_STORE).exists()
         began, published = moments(dataset)
-        self.is_ahead = began > published and not self.is_copy
+        self.is_ahead = began > published and not dataset.is_copy
         """It may hold more than the tables. Each `generate` saves its plan first, and publishes last."""
         self._listed_ids = {own: listed for listed, own in dataset.own_ids.items()}
         self._seen: set[str] = set()
