@@ -16,6 +16,7 @@ from ...sandbox.guest.relay import MAX_BODY
 from ..episode import StepNote
 from ..system import Match, System
 from . import anthropic_messages, chat_completions, openai_responses
+from .computer_tools import refuse_computer_tools
 
 _PATH = re.compile(r"(?:/speakers/(?P<speaker>[^/]+))?(?:/v1)*/(?P<endpoint>[^?]*?)/?(?:\?.*)?")
 _DIALECTS = {"chat/completions": chat_completions, "responses": openai_responses, "messages": anthropic_messages}
@@ -68,6 +69,7 @@ def route(request: Request, system: System) -> TapedRequest | NoteRequest | Resp
             return NoteRequest(_speaker(system, path["speaker"], None, {}), StepNote.model_validate(body))
         if path["endpoint"] in _TOOL_FIELDS:
             return _tool_call(system, path["endpoint"], body)
+        refuse_computer_tools(body)
         dialect = _DIALECTS[path["endpoint"]]
         known = dialect.read(body)
     except ValidationError as error:

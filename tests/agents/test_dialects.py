@@ -201,6 +201,43 @@ def test_a_number_that_json_lacks_counts_as_broken_arguments(gateway, number):
     assert gateway.anthropic.messages.create(model="m", messages=[ASKED], max_tokens=9).content[0].input == {}
 
 
+WAY_ROUND = r"ordinary function tools, and perform them through \$WARMSTART_URL/env/act, as .* `openai_cua` does"
+PREVIEW = {"type": "computer_use_preview", "display_width": 1024, "display_height": 768, "environment": "linux"}
+DATED = {"type": "computer_20251124", "name": "computer", "display_width_px": 1024, "display_height_px": 768}
+CLICKED = {"type": "computer_call", "id": "cu_1", "call_id": "c", "pending_safety_checks": [], "status": "completed"}
+SHOT = {"type": "computer_call_output", "call_id": "c", "output": {"type": "computer_screenshot", "image_url": PNG}}
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("responses", {"tools": [PREVIEW], "truncation": "auto"}),
+        ("responses", {"tools": [{"type": "web_search"}, {"type": "computer"}], "tool_choice": {"type": "computer"}}),
+        ("responses", {"input": [ASKED, CLICKED]}),
+        ("responses", {"input": [SHOT], "previous_response_id": "resp_1"}),
+        ("messages?beta=true", {"tools": [{"type": "bash_20250124", "name": "bash"}, DATED]}),
+        ("messages", {"tools": [{"type": "computer_toolset_20260801"}]}),
+        ("chat/completions", {"tools": [{"type": "computer_20250124", "function": {"name": "computer"}}]}),
+    ],
+)
+def test_a_provider_s_computer_tool_is_refused_with_the_way_round(path, body):
+    with pytest.raises(BadRequest, match=WAY_ROUND):
+        routed(f"/v1/{path}", json.dumps({"messages": [ASKED], "input": "go"} | body).encode())
+
+
+@pytest.mark.parametrize(
+    ("path", "tool"),
+    [
+        ("responses", {"type": "function", "name": "computer", "parameters": SCHEMA}),
+        ("messages", {"name": "computer", "input_schema": SCHEMA}),
+        ("chat/completions", {"type": "function", "function": {"name": "computer", "parameters": SCHEMA}}),
+    ],
+)
+def test_a_function_may_be_named_computer(path, tool):
+    called = routed(f"/v1/{path}", json.dumps({"messages": [ASKED], "input": "go", "tools": [tool]}).encode())
+    assert [each["function"]["name"] for each in called.request["tools"]] == ["computer"]
+
+
 def saying(*parts):
     return [{"role": "user", "content": list(parts)}]
 
@@ -216,7 +253,7 @@ def saying(*parts):
         ("chat/completions", {"response_format": {"maximum": float("inf")}}, "not JSON compliant"),
         ("responses", {"previous_response_id": "resp_1"}, "Send the whole conversation"),
         ("responses", {"input": [{"type": "item_reference", "id": "msg_1"}]}, "store: false"),
-        ("responses", {"input": [{"type": "computer_call"}]}, "'computer_call'"),
+        ("responses", {"input": [{"type": "shell_call"}]}, "'shell_call'"),
         ("responses", {"input": 7}, "text or a list"),
         ("responses", {"input": []}, "at least 1 item"),
         ("responses", {"tools": [{"type": "web_search"}]}, "only function tools"),
