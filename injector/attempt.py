@@ -10,7 +10,8 @@ from ..taxonomy.modes import Mode
 from .attempt_record import Attempt, CheckerFindings, LabelEvidence
 from .checks.answer_visibility import answer_is_visible
 from .checks.checker import OBJECTION, check, refuse_unreadable_step, without_grader_text
-from .checks.filters import refuse_bad_step
+from .checks.filters import no_neighbour, refuse_bad_step
+from .checks.filters.filter_input import FilterInput
 from .checks.format_failures import for_mode
 from .checks.step_owners import StepClaims
 from .evidence import EvidenceChain, require_replay
@@ -121,7 +122,14 @@ class AttemptRunner:
         """Another mode must be wanted at this step, and the run must have failed in a way that counts for it too."""
         point, other = self.point, self.method.taxonomy.find(code)
         wanted = code in point.other_modes and point.mode.effect != "breaks"
-        return wanted and not self._shows_answer(other) and self._against(other) is None
+        return wanted and not self._shows_answer(other) and self._against(other) is None and not self._strays(other)
+
+    def _strays(self, mode: Mode) -> bool:
+        """A click that was forged for another mode has not been held to what a misplaced one must be."""
+        point = self.point
+        step = steps_of(self.chain.rollouts[0].episode, point.runner.system)[point.t]
+        given = FilterInput(step, point.original, point.steps, mode, point.task.problem.question, told="")
+        return no_neighbour.reason_to_refuse(given) is not None
 
     def _shows_answer(self, mode: Mode) -> bool:
         return not mode.answer_may_be_visible and answer_is_visible(self.point.task, self.point.seen)

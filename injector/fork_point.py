@@ -74,7 +74,10 @@ class ForkPoint:
     def graded_on(self) -> Literal["answer", "tests", "state"]:
         if self.task.container:
             return "tests"
-        return "state" if self.task.private and self.runner.benchmark.grader.by_state else "answer"
+        grader = self.runner.benchmark.grader
+        # `screens` reads the state too, but beside the answer.
+        by_state_alone = grader.name == "environment" and not self.is_old
+        return "state" if by_state_alone or (self.task.private and grader.by_state) else "answer"
 
     def setting(self, rollout: Episode | None = None, limit: int = WHOLE) -> str:
         """The speakers' prompts at step t, the private text and how the run is graded. A checker gives its rollout."""

@@ -95,6 +95,8 @@ def method_hash() -> str:
         "locating/*.py",
         "step_contents.py",
         "prompt_fitting.py",
+        "prompt_images.py",
+        "../agents/gui/*.py",
     )
     patterns = ("prompts/*.jinja", *code)
     return digest([digest_bytes(path.read_bytes()) for pattern in patterns for path in sorted(here.glob(pattern))])

@@ -16,6 +16,7 @@ FILTERS = {
     "wrong_format": "the forged step lacked the speaker's format",
     "leaked": "the forged step gave its making away",
     "stale_comment": "a comment contradicted the forged code",
+    "no_neighbour": "a misplaced click did not land on a neighbour of its target",
 }
 """Each is given by the file of that name in `checks/filters/`. The filters run in this order."""
 

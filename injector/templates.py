@@ -114,6 +114,7 @@ def _examples() -> list[dict[str, Any]]:
     optional = dict.fromkeys(("answer", "final_answer", "grader_reason", "refusal", "draft"), "text") | {
         "sample": 1,
         "people": ["user"],
+        "clicks": shown(steps=[1], in_thousandths=False),
         "decoy_steps": [0],
         "rival": shown(step=0, reason="text"),
         "natural": [shown(mode=mode.code, bad="text", good="text")],

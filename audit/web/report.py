@@ -12,7 +12,9 @@ from urllib.parse import quote
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
+from ...agents.gui.pointer import pixels_of, pointer_of
 from ...agents.step_text import TAGGED_REPLY, step_text
+from ...core.step import Step
 from ...core.text import Json, shorten, visible
 from ...injector.outcomes import KEPT, OUTCOMES
 from ...injector.step_facts import position
@@ -32,6 +34,8 @@ KINDS = {
     "logs": "Labelled logs",
 }
 EXCERPT = 600
+CLOSE_UP = (480, 200)
+"""Pixels around a click. A thumbnail is too small to tell one row from the next."""
 LISTED = 200
 """The most flags, comments or retested labels that the page lists."""
 LINKED_PAGE = "suspects.html"
@@ -115,7 +119,17 @@ def _shown(corpus: Corpus, found: Audit, suspect: Suspect) -> Json:
         "pieces": re.split(rf"\b({pattern})\b", text, flags=re.IGNORECASE) if words else [text],
         "original": trace.provenance and shorten(step_text(trace.provenance.original, TAGGED_REPLY), EXCERPT),
         "thumbnail": next(filter(None, map(_thumbnail, images)), None),
+        "close_up": _close_up(step),
+        "good_close_up": trace.provenance and _close_up(trace.provenance.original),
     }
+
+
+def _close_up(step: Step) -> Json | None:
+    if not (pointer := pointer_of(step)) or (screen := pixels_of(step.images[0])) is None:
+        return None
+    left, top, *_ = box = pointer.window(*CLOSE_UP)
+    part = screen.crop(box)
+    return {"image": _jpeg(part), "view": (left, top, *part.size), "pointer": pointer}
 
 
 def _thumbnail(data: bytes) -> str | None:
@@ -125,5 +139,9 @@ def _thumbnail(data: bytes) -> str | None:
             small = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
-    small.convert("RGB").save(buffer := io.BytesIO(), "JPEG", quality=80)
+    return _jpeg(small)
+
+
+def _jpeg(image: Image.Image) -> str:
+    image.convert("RGB").save(buffer := io.BytesIO(), "JPEG", quality=80)
     return encoded(buffer.getvalue())

@@ -2,6 +2,7 @@
 
 import json
 
+from ...agents.gui.pointer import pointer_of
 from ...agents.speaker_prompts import people_in
 from ...core.step import Step
 from ...core.text import Json, changes, joined
@@ -28,7 +29,14 @@ def step_on_page(step: Step, number: str) -> Json:
         "tool_calls": [{"name": call.name, "arguments": readable(call.arguments)} for call in step.tool_calls],
         "observation": step.observation and readable(step.observation),
         "images": pictures(step.images),
+        "pointer": pointer_on_page(step),
     }
+
+
+def pointer_on_page(step: Step) -> Json | None:
+    """It comes from the step alone, so it tells a blind reviewer nothing that the step does not."""
+    found = pointer_of(step)
+    return found and {"path": found.path, "ends": found.ends, "size": found.size, "label": found.in_words}
 
 
 def step_changes(good: Step, bad: Step) -> list[tuple[bool, str, str]]:

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 
+from PIL import ImageDraw
 from rich.console import Group
 from rich.panel import Panel
 from rich.text import Text
 
+from ...agents.gui.pointer import Pointer, pixels_of, pointer_of
+from ...agents.gui.rings import COLOURS
 from ...agents.step_text import REPLY, step_text
 from ...audit.readable_json import readable
 from ...core.step import SpeakerPrompt, Step
@@ -16,6 +19,8 @@ from .terminal import OUT, plain, say
 
 OBSERVATION_CHARACTERS = 1500
 PROMPT_CHARACTERS = 10_000
+CLOSE_UP = (96, 32)
+"""Columns and half lines, each of which shows two pixels."""
 
 
 def print_trace(trace: Trace, mode_name: str | None) -> None:
@@ -114,10 +119,34 @@ def _print_step(step: Step, title: str, colour: str, against: Step | None = None
     written = step_text(step, REPLY)
     runs = changes(step_text(against, REPLY) if against else written, written)
     parts = [Text().join(plain(now, f"bold reverse {colour}" if changed else "") for changed, _, now in runs)]
+    if pointer := pointer_of(step):
+        other = against and pointer_of(against)
+        apart = f", {pointer.distance_to(other):.0f} pixels from the other step's" if other else ""
+        parts.append(plain(f"◎ {pointer.in_words}{apart}", "magenta"))
+        if against and OUT.color_system in ("256", "truecolor") and not OUT.no_color:
+            parts += _close_up(step.images[0], pointer)
     if step.observation or step.images:
         seen = shorten(readable(step.observation or ""), OBSERVATION_CHARACTERS) + _pictures(step.images)
         parts.append(plain("\n".join(f"→ {line}" for line in seen.strip().replace("\r\n", "\n").split("\n")), "cyan"))
     OUT.print(Panel(Group(*parts), title=plain(title), title_align="left", border_style=colour))
+
+
+def _close_up(screen: bytes, pointer: Pointer) -> list[Text]:
+    """The screen around a click, as lines of half blocks."""
+    if (whole := pixels_of(screen)) is None:
+        return []
+    box, (x, y) = pointer.window(2 * max(1, min(CLOSE_UP[0], OUT.width - 4)), 2 * CLOSE_UP[1]), pointer.path[0]
+    image = whole.crop(box).reduce(2)
+    x, y = (x - box[0]) // 2, (y - box[1]) // 2
+    # The ring is open at its sides, where it would cover the label.
+    for start in (30, 210):
+        ImageDraw.Draw(image).arc((x - 7, y - 7, x + 7, y + 7), start, start + 120, COLOURS["magenta"])
+    colours = image.tobytes().hex(" ", 3).split()
+    rows = [colours[start : start + image.width] for start in range(0, len(colours), image.width)]
+    return [
+        Text.assemble(*(("▀", f"#{upper} on #{lower}") for upper, lower in zip(*pair, strict=True)))
+        for pair in zip(rows[::2], rows[1::2], strict=False)
+    ]
 
 
 def _pictures(images: list[bytes]) -> str:

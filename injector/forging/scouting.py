@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from ...agents.gui.pointer import pointer_of
 from ...core.records import Record
 from ...models.reply import NoReply, json_format, object_of
+from ..checks.filters.no_neighbour import MISPLACED
 from ..fork_point import ForkPoint
 from ..method import InjectionSetup
 from ..outcomes import DUPLICATE, KEPT, OUTCOMES, RECOVERED, Dropped
@@ -90,6 +92,14 @@ def _taken(given: Any, start: ForkPoint, job: ScoutJob, method: InjectionSetup) 
     return Plan(**proposal.model_dump(exclude={"mode"}), mode=mode.code, made_for=job.made_for)
 
 
+def _clicks(seed: ForkPoint, job: ScoutJob) -> SimpleNamespace | None:
+    """The steps at which a misplaced click is wanted and can be made."""
+    wanted = sorted({step for each in job.wanted if each.mode == MISPLACED for step in each.steps})
+    found = {n: pointer for n in wanted if (pointer := pointer_of(seed.steps[n]))}
+    in_thousandths = any(pointer.in_thousandths for pointer in found.values())
+    return SimpleNamespace(steps=list(found), in_thousandths=in_thousandths) if found else None
+
+
 def _ask(
     last: ForkPoint, job: ScoutJob, natural: Sequence[OwnError], method: InjectionSetup, refusal: str | None
 ) -> list[Any]:
@@ -98,6 +108,7 @@ def _ask(
         [SimpleNamespace(**dict(plan), result=_RESULTS[outcome], worked=outcome == KEPT) for plan, outcome in ended]
         for ended in (job.tried, job.elsewhere)
     )
+    clicks = _clicks(last, job)
 
     def write(run: str, limit: int) -> str:
         return last.templates.fill(
@@ -106,6 +117,8 @@ def _ask(
             answer=last.task.answer,
             setting=last.setting(limit=limit),
             graded_on=last.graded_on,
+            people=list(last.task.private),
+            clicks=clicks,
             run=run,
             natural=natural,
             tried=tried,
@@ -119,10 +132,9 @@ def _ask(
     texts = {key: {"type": "string"} for key in ("at_fault_because", "unnoticed_because", "error", "wrong_answer")}
     steps = sorted({step for each in job.wanted for step in each.steps})
     site = {"step": {"type": "integer"}, "mode": {"type": "string", "enum": [each.mode for each in job.wanted]}}
+    content = whole_run_content(write, method.injector, last.task, last.steps, near=steps, ringed=True)
     request = {
-        "messages": [
-            {"role": "user", "content": whole_run_content(write, method.injector, last.task, last.steps, near=steps)}
-        ],
+        "messages": [{"role": "user", "content": content}],
         "response_format": json_format("plans", {"plans": {"type": "array", "items": object_of(site | texts)}}),
     }
     return method.injector.ask(request, _Proposals, job.scope.within("plan", purpose="plan")).plans

@@ -1,0 +1,1 @@
+"""Where a step pointed on its screen, and drawing that."""
