@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, FiniteFloat, StrictBool, model_validator
@@ -13,9 +14,10 @@ from ..core.store import Store
 from ..core.text import Json
 from ..models.image_parts import DATA_URL, data_url, decoded
 from ..models.reply import Reply
+from ..models.shared_images import shared
 from ..sandbox.program import Limits
 from .image_limits import ImageUrl
-from .replay_rules import ReplayRules
+from .replay_rules import ReplayRules, map_texts
 
 Termination = Literal[
     "answered",
@@ -132,7 +134,7 @@ class StoredEpisode(Record):
     def pack(cls, episode: Episode, store: Store) -> "StoredEpisode":
         apart = {"calls": True, "files": True, "pages": True, "report": {"images"}}
         return cls(
-            calls=[_pack(call, store) for call in episode.calls],
+            calls=_pack(episode.calls, store),
             files={name: store.put_blob(data) for name, data in episode.files.items()},
             ending=episode.model_dump(mode="json", exclude=apart),
             pages={url: store.put_blob(data) for url, data in episode.pages.items()},
@@ -150,35 +152,50 @@ class StoredEpisode(Record):
         ending = dict(self.ending)
         if self.report_images:
             ending["report"] = ending["report"] | {"images": [data_url(store.get_blob(k)) for k in self.report_images]}
-        return Episode(calls=[_unpack(key, store) for key in self.calls], files=files, pages=pages, **ending)
+        return Episode(calls=_unpack(self.calls, store), files=files, pages=pages, **ending)
 
 
-def _pack(call: Call, store: Store) -> str:
+def _pack(calls: list[Call], store: Store) -> list[str]:
     def put(value: Any) -> str:
         return store.put_blob(json.dumps(value).encode())
 
+    @cache  # Each request repeats the conversation so far.
     def put_image(url: str) -> str:
         image = DATA_URL.fullmatch(url)
         return f"{image[1]} {store.put_blob(base64.b64decode(image[2]))}" if image else url
 
-    packed = call.model_dump(mode="json")
-    messages = [put(_map_images(message, put_image)) for message in packed["request"].pop("messages", [])]
-    _map_answer(packed, put_image)
-    return put(packed | {"request": put(packed["request"]), "messages": messages})
+    def put_call(call: Call) -> str:
+        packed = call.model_dump(mode="json")
+        messages = [put(_map_images(message, put_image)) for message in packed["request"].pop("messages", [])]
+        _map_answer(packed, put_image)
+        return put(packed | {"request": put(packed["request"]), "messages": messages})
+
+    return [*map(put_call, calls)]
 
 
-def _unpack(key: str, store: Store) -> Call:
+def _unpack(keys: list[str], store: Store) -> list[Call]:
+    """An image that is already in memory is still read once, so that the loss of its file shows."""
+
     def get(key: str) -> Any:
         return json.loads(store.get_blob(key))
 
+    @cache
     def get_image(stored: str) -> str:
         media_type, key = stored.split()
-        return f"data:{media_type};base64,{base64.b64encode(store.get_blob(key)).decode()}"
+        return shared(f"data:{media_type};base64,{base64.b64encode(store.get_blob(key)).decode()}")
 
-    packed = get(key)
-    messages = [_map_images(get(each), get_image) for each in packed.pop("messages")]
-    _map_answer(packed, get_image)
-    return Call(**packed | {"request": get(packed["request"]) | ({"messages": messages} if messages else {})})
+    @cache
+    def get_message(key: str) -> Json:
+        return _map_images(get(key), get_image)
+
+    def get_call(key: str) -> Call:
+        packed = get(key)
+        # Only texts are shared: an edit of one message on its way to a provider must not reach an equal one.
+        messages = [map_texts(get_message(each), str) for each in packed.pop("messages")]
+        _map_answer(packed, get_image)
+        return Call(**packed | {"request": get(packed["request"]) | ({"messages": messages} if messages else {})})
+
+    return [*map(get_call, keys)]
 
 
 def _map_answer(packed: Json, change: Callable[[str], str]) -> None:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator
 from ..models.image_parts import DATA_URL, data_url
 from ..models.image_scaling import BROKEN, FORMATS, MAX_BYTES, MAX_PIXELS, MAX_SIDE
 from ..models.image_scaling import fit as fit
+from ..models.shared_images import once_per_image, shared
 
 
 def check(data: bytes) -> None:
@@ -27,13 +28,14 @@ def check(data: bytes) -> None:
         )
 
 
+@once_per_image
 def _inline(url: str) -> str:
     # For some providers the host would fetch the address, and so give the agent a way out.
     if not (image := DATA_URL.fullmatch(url)):
         raise ValueError("an image must be a base64 data URL, not an address")
     check(data := base64.b64decode(image[2]))
-    return data_url(data)
+    return shared(data_url(data))
 
 
 ImageUrl = Annotated[str, AfterValidator(_inline)]
-"""A data URL within the limits, written in one way and with its true media type."""
+"""A data URL within the limits, written in one way and with its true media type. Equal ones are one object."""

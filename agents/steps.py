@@ -7,6 +7,7 @@ from ..core.step import Step, ToolCall
 from ..core.text import Json, clean, without_thinking
 from ..models.image_parts import decoded, urls_in
 from ..models.reply import Reply, text_of
+from ..models.shared_images import shared
 from .episode import Call, Episode
 from .stopped_blocks import with_block_closed
 from .system import System
@@ -62,7 +63,7 @@ def steps_of(episode: Episode, system: System) -> list[Step]:
                 tool_calls=tool_calls_of(call.reply),
                 # A timer would show which reply came off the tape.
                 observation=system.mask(observation),
-                images=[*map(decoded, urls)],
+                images=[shared(decoded(url)) for url in urls],
                 frame_times=call.note.frame_times or [],
             )
         )

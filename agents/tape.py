@@ -10,7 +10,7 @@ from ..core.records import digest
 from ..core.text import Json
 from ..models.reply import Reply
 from .episode import Call, CallKey, Episode, StepNote
-from .replay_rules import ReplayRules
+from .replay_rules import ReplayRules, map_texts
 
 
 class Drift(Exception):
@@ -66,6 +66,7 @@ class TapePlayer:
     _recorded_as: dict[CallKey, CallKey] = field(default_factory=dict)
     _seen: Counter[tuple[str, str]] = field(default_factory=Counter)
     _live_since: dict[CallKey, int] = field(default_factory=dict)
+    _texts: dict[str, str] = field(default_factory=dict)
 
     @property
     def playing(self) -> bool:
@@ -78,6 +79,7 @@ class TapePlayer:
             self._recorded_as[self._next_key(call.key.speaker, call.request, seen)] = call.key
 
     def ask(self, speaker: str, request: Json) -> PendingCall:
+        request = map_texts(request, lambda text: self._texts.setdefault(text, text))  # It repeats the earlier ones.
         key = self._next_key(speaker, request, self._seen)
         ask = PendingCall(self._recorded_as.get(key, key), request)
         if self.playing and ask.key not in self.tape.later and all(call.key != ask.key for call in self.tape.calls):

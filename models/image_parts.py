@@ -10,6 +10,7 @@ from itertools import groupby
 from PIL import Image
 
 from ..core.text import Json
+from .shared_images import once_per_image, shared
 
 Piece = str | bytes
 """Text, or an image."""
@@ -31,7 +32,7 @@ def data_url(image: bytes) -> str:
 
 
 def image_part(image: bytes) -> Json:
-    return {"type": "image_url", "image_url": {"url": data_url(image)}}
+    return {"type": "image_url", "image_url": {"url": shared(data_url(image))}}
 
 
 def content_parts(pieces: Iterable[Piece], between: str = "\n") -> list[Json]:
@@ -58,9 +59,14 @@ def images_in(message: Json) -> list[bytes]:
     return [decoded(url) for url in urls_in(message)]
 
 
-def most_tokens(image: bytes, model: str) -> int:
+@once_per_image
+def _size(url: str) -> tuple[int, int]:
+    return Image.open(io.BytesIO(decoded(url))).size
+
+
+def most_tokens(url: str, model: str) -> int:
     """Providers charge by pixels and not by bytes: a blank page is a few kilobytes, and thousands of tokens."""
-    width, height = Image.open(io.BytesIO(image)).size
+    width, height = _size(url)
     if "gpt-4o-mini" in model:
         # It bills 2,833 tokens, and 5,667 for each of up to 8 tiles.
         return 2833 + 5667 * 8

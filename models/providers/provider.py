@@ -10,7 +10,7 @@ from typing import Any
 
 from ...core.errors import InputError, log, unknown
 from ...core.text import Json, clean
-from ..image_parts import decoded, most_tokens, urls_in
+from ..image_parts import most_tokens, urls_in
 from ..local import launch
 from ..local.llama_server import CONTEXT_TOKENS
 from ..reply import Refused, Reply
@@ -63,7 +63,7 @@ class Provider:
         # A token is at least a byte, and providers add a preamble of their own for tools and formats.
         tokens = len(json.dumps(request, ensure_ascii=False).encode())
         for url in (url for message in request["messages"] for url in urls_in(message)):
-            tokens += most_tokens(decoded(url), self.settings.model) - len(url)
+            tokens += most_tokens(url, self.settings.model) - len(url)
         tokens += 600 * ("tools" in request or "response_format" in request)
         return (tokens * self.ceiling.input + max_tokens * self.ceiling.output) / 1e6
 

@@ -1,11 +1,10 @@
 """In a request with over 20 images, Claude takes none that is over 2,000 pixels a side."""
 
-from functools import lru_cache
-
 from ....core.text import Json
 from ...image_parts import data_url, decoded, urls_in
 from ...image_scaling import fit as scaled
 from ...reply import Refused
+from ...shared_images import once_per_image
 from .model_facts import ModelFacts
 
 MANY = 20
@@ -21,7 +20,7 @@ def fit(request: Json, model: ModelFacts) -> None:
                 part["image_url"]["url"] = _smaller(part["image_url"]["url"])
 
 
-@lru_cache(maxsize=128)
+@once_per_image
 def _smaller(url: str) -> str:
     """Each call of an episode sends its earlier images again."""
     try:
