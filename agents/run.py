@@ -231,6 +231,7 @@ class _Session:
 
     def _receive(self, request: Request) -> None:
         routed = route(request, self.system)
+        request.body = b""  # Megabytes of screenshots, which would be held until the reply comes.
         if isinstance(routed, TapedRequest):
             self.waiting[self.player.ask(routed.speaker, routed.request).key] = (request, routed)
         elif isinstance(routed, NoteRequest):

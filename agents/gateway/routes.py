@@ -77,7 +77,9 @@ def route(request: Request, system: System) -> TapedRequest | NoteRequest | Resp
     except (ValueError, RecursionError) as error:
         raise BadRequest(f"the request to {request.path} is refused: {error}.") from None
     speaker = _speaker(system, path["speaker"], body.get("model"), known)
-    return TapedRequest(speaker, known, lambda reply, call_id: dialect.write(reply, body, call_id))
+    # It is held until the reply comes, and has its own copy of each image.
+    options = {name: value for name, value in body.items() if name not in ("messages", "input")}
+    return TapedRequest(speaker, known, lambda reply, call_id: dialect.write(reply, options, call_id))
 
 
 def _problem(error: ValidationError) -> str:

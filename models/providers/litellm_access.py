@@ -48,7 +48,13 @@ def http_client(seconds: float | None) -> httpx.Client:
     from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 
     unlimited = httpx.Limits(max_connections=None, max_keepalive_connections=None)
-    return httpx.Client(verify=get_ssl_configuration(), limits=unlimited, timeout=seconds, follow_redirects=True)
+    verify, hooks = get_ssl_configuration(), {"response": [_untie]}
+    return httpx.Client(verify=verify, limits=unlimited, timeout=seconds, follow_redirects=True, event_hooks=hooks)
+
+
+def _untie(response: httpx.Response) -> None:
+    """A response and its stream refer to each other, which keeps the request's images until a full collection."""
+    response.stream = httpx.ByteStream(response.read())
 
 
 def headers_of(error: Exception) -> dict[str, str]:

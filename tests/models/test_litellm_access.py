@@ -3,8 +3,10 @@
 When this file and test_wire.py pass with a newer LiteLLM, its upper bound in pyproject.toml may be raised.
 """
 
+import gc
 import json
 import ssl
+import weakref
 
 import httpx
 import pytest
@@ -28,6 +30,17 @@ def test_our_client_takes_litellms_ssl_settings(monkeypatch):
     assert uncached(None)["verify"].verify_mode == ssl.CERT_REQUIRED
     monkeypatch.setenv("SSL_VERIFY", "False")
     assert uncached(None)["verify"] is False
+
+
+def test_a_request_that_was_answered_is_freed_with_no_collection(serve, monkeypatch):
+    sent = []
+    monkeypatch.setitem(litellm().client_session.event_hooks, "request", [lambda each: sent.append(weakref.ref(each))])
+    gc.disable()
+    try:
+        assert ask(serve(lambda body: "hi"), "openai/own").choices[0].message.content == "hi"
+        assert [request() for request in sent] == [None]
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("model", ["gpt-5.4", "claude-haiku-4-5", "gemini/gemini-2.5-pro", "hosted_vllm/q", "search"])
