@@ -7,7 +7,7 @@ import itertools
 import json
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from pydantic import model_validator
+from pydantic import Field, field_validator, model_validator
 
 from ..core.errors import Halt, unknown
 from ..core.text import Json, clean, shorten
@@ -23,6 +23,7 @@ from ..sandbox.connection import Exit, GuestConnection, ProgramResponse, Request
 from ..sandbox.program import Limits, Program, Sandbox
 from .episode import EnvironmentReport, Termination
 from .gateway.routes import TOOL
+from .problem import Attachment
 from .replay_rules import ReplayRules
 from .system import SNAPSHOT, System, SystemCard, files_of
 
@@ -40,14 +41,36 @@ UNTOUCHED = "the system sent no request to the environment."
 
 Fetch = Callable[[bytes], Response]
 
-_KEYS = ("command", "files", "requirements", "apt", "image", "env", "tools", "services")
+_KEYS = ("command", "files", "requirements", "apt", "image", "env", "tools", "services", "writable", "try_each_task")
+_NOT_WRITABLE = ("bin", "dev", "etc", "lib", "lib64", "proc", "sbin", "sys", "usr", "warmstart")
 _NOT_FOUND = Response(b'{"error": "Not found."}', status=404)
 _CONNECT_ONLY = Request.model_construct(method="", path="/", body=b"")
 _NOISE = re.compile(r"(?m)^-{40}$|RemoteDisconnected\(.*\)\Z")
 
 
-class EnvironmentCard(SystemCard):
-    """The keys of a system card that declare a program."""
+class SavedEnvironmentCard(SystemCard):
+    """An environment's card as a dataset saves it."""
+
+    writable: list[str] = Field(default_factory=list)
+    """Folders that it can write beside its working directory, such as `/tmp`. Each starts empty, and counts toward
+    `limits.memory_mb`. An environment that has some runs only in Docker."""
+    try_each_task: bool = False
+    """True if some tasks may not start, or may pass with nothing done. `check` then tries each with no agent, and so
+    does a run before it pays for one."""
+
+    @field_validator("writable")
+    @classmethod
+    def _own_folders(cls, folders: list[str]) -> list[str]:
+        for folder in folders:
+            if not re.fullmatch(r"(/\.?\w[\w.-]*)+/?", folder):
+                raise ValueError(f"{folder!r} is not a folder's full path. Write it as /tmp or /home/user.")
+            if folder.split("/")[1] in _NOT_WRITABLE:
+                raise ValueError(f"an empty {folder} would hide what the sandbox needs. Choose one such as /home/user.")
+        return [folder.rstrip("/") for folder in folders]
+
+
+class EnvironmentCard(SavedEnvironmentCard):
+    """The keys of a system card that declare a program, and two of its own."""
 
     @model_validator(mode="before")
     @classmethod
@@ -73,13 +96,18 @@ class Environment:
 
     @classmethod
     def load(cls, folder: Path) -> "Environment":
-        return cls(System.load(folder / SNAPSHOT))
+        return cls(System.load(folder / SNAPSHOT, SavedEnvironmentCard))
 
-    def task_environment(self, row: Json, *, reports: bool) -> "TaskEnvironment":
-        card, files = self.program.card, self.program.files | {".warmstart/task.json": json.dumps(row).encode()}
-        return TaskEnvironment(
-            Program(card.runtime(), card.command, files, card.env, serves=True), bool(card.tools), reports
-        )
+    @property
+    def card(self) -> SavedEnvironmentCard:
+        assert isinstance(self.program.card, SavedEnvironmentCard)
+        return self.program.card
+
+    def task_environment(self, row: Json, *, reports: bool, given: Sequence[Attachment] = ()) -> "TaskEnvironment":
+        card, own = self.card, {each.name: each.path for each in given}
+        files = own | self.program.files | {".warmstart/task.json": json.dumps(row).encode()}
+        program = Program(card.runtime(), card.command, files, card.env, serves=True)
+        return TaskEnvironment(program, bool(card.tools), reports, card.writable)
 
 
 @dataclass(frozen=True)
@@ -90,6 +118,7 @@ class TaskEnvironment:
     fetches: bool
     reports: bool
     """Whether the grader reads its /result."""
+    writable: Sequence[str] = ()
 
 
 class EnvironmentBroken(Exception):
@@ -200,7 +229,8 @@ def start_environment(
     rules = rules or ReplayRules()
     program = replace(task_environment.program, clock=rules.started, clock_in_workdir=rules.clock_in_workdir)
     roomy = limits.model_copy(update={"processes": max(limits.processes, MIN_PROCESSES)})
-    with sandbox.open(task_environment.program.runtime, roomy) as channel:
+    runtime, folders = program.runtime, task_environment.writable
+    with sandbox.open_writable(runtime, roomy, folders) if folders else sandbox.open(runtime, roomy) as channel:
         running = RunningEnvironment(task_environment, GuestConnection(channel, program), limits, fetch)
         try:
             yield running

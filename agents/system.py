@@ -166,8 +166,8 @@ class System:
     """These are in no key and change no row. They only let more runs replay."""
 
     @classmethod
-    def load(cls, path: Path) -> "System":
-        card = load_settings(SystemCard, path)
+    def load(cls, path: Path, kind: type[SystemCard] = SystemCard) -> "System":
+        card = load_settings(kind, path)
         try:
             files = {name: file.read_bytes() for name, file in files_of(card, path).items()}
         except OSError as error:

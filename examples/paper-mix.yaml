@@ -1,4 +1,4 @@
-# The sources and counts of the Who&When Pro release, but for its 628 OSWorld traces. WebVoyager's are shared equally here.
+# The sources and counts of the Who&When Pro release. OSWorld's and WebVoyager's are shared equally here.
 # It will cost thousands of dollars: run `warmstart estimate` first. gaia, gpqa and livecodebench_pro are gated, and each
 # `data` is a local copy that you must fetch (docs/reference/benchmarks.md). Remove the sources that you lack.
 out: ../runs/paper-mix
@@ -7,7 +7,7 @@ models:
   injector: claude-sonnet-4-6
   grader: gpt-5.4
 search: serper
-traces: 11698
+traces: 12326
 splits: {train: 0.8, test: 0.2}
 budget_usd: 100 # Raise it once you have an estimate.
 concurrency: 32
@@ -42,6 +42,8 @@ sources:
   - {benchmark: charxiv, system: pixelcraft, traces: 1055}
   - {benchmark: chartqapro, system: pixelcraft, traces: 679}
   - {benchmark: evochart, system: pixelcraft, traces: 668}
+  - {benchmark: osworld, system: openai_cua, traces: 314, data: data/osworld}
+  - {benchmark: osworld, system: coact, traces: 314, data: data/osworld}
   - {benchmark: webvoyager, system: gemini, traces: 313, data: data/webvoyager/WebVoyager_data.jsonl}
   - {benchmark: webvoyager, system: agentoccam, traces: 313, data: data/webvoyager/WebVoyager_data.jsonl}
   - {benchmark: lvbench, system: eva, traces: 748, data: data/lvbench}

@@ -25,6 +25,8 @@ COMPILE = "cc -O2 -shared -fPIC -nostdlib -fno-stack-protector -U_FORTIFY_SOURCE
 LINK = "-l:libdl.so.2 -lgcc"
 """With COMPILE, how guest/repeatable.c becomes a library."""
 
+NO_DEPS = " --no-deps"
+
 
 def _one_line(text: str) -> str:
     if not text.strip() or "\n" in text or text.lstrip().startswith("-"):
@@ -39,7 +41,8 @@ class Runtime(Settings):
     """What is installed. Equal runtimes share one image."""
 
     requirements: list[Package] = Field(default_factory=list)
-    """Python packages. Pin them, or the dataset may not verify later."""
+    """Python packages. Pin them, or the dataset may not verify later. One that ends in ` --no-deps` comes without the
+    packages that it asks for."""
     apt: list[Package] = Field(default_factory=list)
     """Debian packages. Only Docker installs them."""
     image: str | None = None
@@ -48,6 +51,11 @@ class Runtime(Settings):
     def runtime(self) -> "Runtime":
         """Only these keys, out of a card that has more."""
         return Runtime(requirements=self.requirements, apt=self.apt, image=self.image)
+
+    def split_requirements(self) -> tuple[list[str], list[str]]:
+        """Those that come with their dependencies, and those that come alone. pip cannot mix them in one call."""
+        alone = [each.removesuffix(NO_DEPS) for each in self.requirements if each.endswith(NO_DEPS)]
+        return [each for each in self.requirements if not each.endswith(NO_DEPS)], alone
 
 
 class Limits(Settings):
@@ -115,7 +123,7 @@ class Sandbox(Protocol):
 
     @property
     def opens_tasks(self) -> bool:
-        """Whether `open_task` works."""
+        """Whether `open_task` and `open_writable` work."""
         ...
 
     def prepare(self, runtime: Runtime) -> str:
@@ -124,6 +132,12 @@ class Sandbox(Protocol):
 
     def open(self, runtime: Runtime, limits: Limits) -> AbstractContextManager[Channel]:
         """Start a guest in fresh state. Leaving the context kills all that it started."""
+        ...
+
+    def open_writable(
+        self, runtime: Runtime, limits: Limits, folders: Sequence[str]
+    ) -> AbstractContextManager[Channel]:
+        """As `open`, with these folders empty and writable too. Raises InputError."""
         ...
 
     def open_task(
@@ -135,4 +149,7 @@ class Sandbox(Protocol):
 
 NO_TASK_IMAGES = (
     "A task with a container of its own, such as a Harbor task, runs only in Docker. Choose `sandbox: docker`."
+)
+NO_WRITABLE_FOLDERS = (
+    "An environment with `writable` folders, such as OSWorld's desktop, runs only in Docker. Choose `sandbox: docker`."
 )

@@ -20,7 +20,7 @@ from ..sandbox.program import Runtime
 from ..taxonomy.profiles import FAMILIES
 from .card_function import CardFunction
 from .graders.grader import Grader
-from .loading.attachments import AttachmentReader, check_together
+from .loading.attachments import AttachmentReader, check_together, named_files
 from .loading.blank_question import QuestionParts, is_blank
 from .loading.data_source import DataSource, Hub
 from .loading.harbor_task import UnsupportedTask, read_container
@@ -258,6 +258,8 @@ class Benchmark:
             field = "files"
             files = [each for text in card.files for each in attachments.of(text, fill(text))]
             check_together(files + images)
+            field = "loader"
+            given = named_files(row.environment_files)
             field = "container"
             container = self._container(fill(card.container), row) if card.container else None
         except InputError as error:
@@ -271,7 +273,8 @@ class Benchmark:
             fix = "" if reason.endswith((".", "?")) else ". Correct the template or the row."
             raise FieldError(self.path, field, f"{row.where}: {reason}{fix}") from None
         problem = Problem(question=question, files=files, images=images, video=video, outputs=outputs)
-        return Task(id=task_id, problem=problem, answer=answer, row=dict(row), private=private, container=container)
+        setting = {"private": private, "container": container, "environment_files": given}
+        return Task(id=task_id, problem=problem, answer=answer, row=dict(row), **setting)
 
     def _container(self, folder: str, row: TaskRow) -> TaskContainer | None:
         """A task that cannot be run is marked in its row, so that the others still are."""

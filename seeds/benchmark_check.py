@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 
-from ..agents.environment import EnvironmentBroken, start_environment
+from ..agents.checking.idle_environment import idle_report
+from ..agents.environment import EnvironmentBroken, TaskEnvironment
 from ..agents.episode import EnvironmentReport
-from ..agents.tools.browser_pages import EpisodePages, blank
 from ..core.cards import is_built_in
 from ..core.check_result import CheckResult
 from ..core.errors import FieldError, InputError
@@ -19,7 +19,6 @@ from ..models.model import Scope
 from ..sandbox.program import Channel, Limits, Runtime, Sandbox
 from ..sandbox.task_image import TaskImage
 from .benchmark import Benchmark, columns_in
-from .graders.grader import Grader
 from .graders.verdict import Verdict
 from .task import Task
 
@@ -32,6 +31,7 @@ TELLING_LENGTH = 12
 _LOAD, _IDS, _FILES = "rows load", "ids are unique", "attachments exist"
 _RIGHT, _WRONG, _HIDDEN = "the reference passes", "a wrong answer fails", "the answer is hidden"
 _STARTS, _IDLE, _VIDEOS = "the environment starts", "doing nothing fails", "videos decode"
+_RUNNABLE = "tasks can run here"
 
 
 class _LazySandbox:
@@ -50,6 +50,11 @@ class _LazySandbox:
     def opens_tasks(self) -> bool:
         return self._make().opens_tasks
 
+    def open_writable(
+        self, runtime: Runtime, limits: Limits, folders: Sequence[str]
+    ) -> AbstractContextManager[Channel]:
+        return self._make().open_writable(runtime, limits, folders)
+
     def open_task(
         self, runtime: Runtime, limits: Limits, image: TaskImage, disk_mb: int
     ) -> AbstractContextManager[Channel]:
@@ -64,6 +69,7 @@ def check_benchmark(benchmark: Benchmark, *, sandbox: Callable[[], Sandbox], lim
         name = {"id": _IDS, "files": _FILES, "images": _FILES, "video": _VIDEOS}.get(field, _LOAD)
         return [CheckResult(name=name, ok=False, detail=str(error))]
     files = {each.path for task in tasks for each in (*task.problem.files, *task.problem.images)}
+    files |= {each.path for task in tasks for each in task.environment_files}
     videos = {task.problem.video.path for task in tasks if task.problem.video}
     ids = f"the column {benchmark.card.id}" if benchmark.card.id else "a hash of each row"
     return [
@@ -71,25 +77,22 @@ def check_benchmark(benchmark: Benchmark, *, sandbox: Callable[[], Sandbox], lim
         CheckResult(name=_IDS, ok=True, detail=ids),
         CheckResult(name=_FILES, ok=True, detail=f"{len(files)} files"),
         *([CheckResult(name=_VIDEOS, ok=True, detail=f"{len(videos)} files")] if videos else []),
-        *_environment(benchmark.grader, tasks[:STARTED], _LazySandbox(sandbox)),
-        *(_containers(benchmark.grader, tasks, _LazySandbox(sandbox)) if benchmark.grader.in_container else []),
+        *(_each_task if benchmark.grader.tries_each_task else _environment)(benchmark, tasks, _LazySandbox(sandbox)),
         *([] if benchmark.grader.by_state else _grading(benchmark, tasks, _LazySandbox(sandbox))),
         _hidden(benchmark, tasks),
     ]
 
 
-def _environment(grader: Grader, tasks: list[Task], sandbox: Sandbox) -> Iterator[CheckResult]:
+def _environment(benchmark: Benchmark, tasks: list[Task], sandbox: Sandbox) -> Iterator[CheckResult]:
+    grader, tasks = benchmark.grader, tasks[:STARTED]
     if grader.environment is None:
         return
     reports: dict[str, EnvironmentReport | None] = {}
     for task in tasks:
-        task_environment = grader.environment.task_environment(task.row, reports=grader.by_state)
+        task_environment = grader.task_environment(task)
+        assert isinstance(task_environment, TaskEnvironment)
         try:
-            with start_environment(
-                task_environment, sandbox, Limits(), EpisodePages({}, blank, lambda: False).serve
-            ) as running:
-                running.wait_until_ready()
-                reports[task.id] = running.report(None)
+            reports[task.id] = idle_report(task_environment, sandbox, Limits())
         except (EnvironmentBroken, InputError) as error:
             yield CheckResult(name=_STARTS, ok=False, detail=f"{task.id}: {error}")
             return
@@ -101,16 +104,29 @@ def _environment(grader: Grader, tasks: list[Task], sandbox: Sandbox) -> Iterato
             yield CheckResult(name=_IDLE, ok=True, detail=f"{len(tasks)} tasks")
 
 
-def _containers(grader: Grader, tasks: list[Task], sandbox: Sandbox) -> Iterator[CheckResult]:
-    """One line for each task, since each has an image and tests of its own."""
+def _each_task(benchmark: Benchmark, tasks: list[Task], sandbox: Sandbox) -> Iterator[CheckResult]:
+    """One line for each task, since each has a set-up and tests of its own."""
+    grader, usable = benchmark.grader, 0
     grader.require_engine(sandbox)
-    sandbox.prepare(Runtime())
+    sandbox.prepare(grader.environment.card.runtime() if grader.environment else Runtime())
+    fine = "its solution scores 1, and doing nothing 0" if grader.in_container else "it starts, and is not yet done"
+    # Harbor tasks are the user's to mend. Those of a published benchmark are not.
+    skipped = None if is_built_in(benchmark.path) and not grader.in_container else False
     for number, task in enumerate(tasks, 1):
-        progress_log.info(f"Building and trying {task.id} ({number} of {len(tasks)})")
-        verdict = grader.check_reference(task, sandbox=sandbox)
-        usable = verdict.result == "pass"
-        detail = "its solution scores 1, and doing nothing 0" if usable else f"A run would skip it: {verdict.detail}"
-        yield CheckResult(name=task.id, ok=usable, detail=detail)
+        if not task.row.get("ungradable"):
+            doing = "Building and trying" if task.container else "Trying"
+            progress_log.info(f"{doing} {task.id} ({number} of {len(tasks)})")
+        try:
+            verdict = grader.check_reference(task, sandbox=sandbox)
+        except EnvironmentBroken as broken:
+            verdict = Verdict(result="error", detail=str(broken))
+        usable += verdict.result == "pass"
+        if verdict.result == "pass":
+            yield CheckResult(name=task.id, ok=True, detail=fine)
+        else:
+            yield CheckResult(name=task.id, ok=skipped, detail=f"A run would skip it: {verdict.detail}")
+    if not grader.in_container:
+        yield CheckResult(name=_RUNNABLE, ok=bool(usable), detail=f"{usable} of {len(tasks)}")
 
 
 def _grading(benchmark: Benchmark, tasks: list[Task], sandbox: Sandbox) -> Iterator[CheckResult]:

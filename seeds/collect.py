@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from pydantic import Field
 
-from ..agents.environment import UNTOUCHED
+from ..agents.environment import UNTOUCHED, EnvironmentBroken
 from ..agents.replay_rules import ReplayRules
 from ..agents.steps import step_calls
 from ..agents.tape import Drift, Tape
@@ -71,9 +71,12 @@ def collect(runner: SourceRunner, task: Task, scope: Scope, rules: ReplayRules |
     runner.store.put("tasks", task.key, task)
     for image in task.problem.images:
         runner.store.put_blob(image.path.read_bytes())
-    reference = runner.check_task(task)
+    try:
+        reference = runner.check_task(task)
+    except EnvironmentBroken as broken:
+        return _seed(runner, task, None, broken.termination, str(broken))
     if reference.result != "pass":
-        lead = "" if runner.benchmark.grader.in_container else "its own reference does not pass: "
+        lead = "" if runner.benchmark.grader.tries_each_task else "its own reference does not pass: "
         return _seed(runner, task, None, UNPASSABLE, lead + reference.detail)
     return admit(runner, task, runner.play(task, Tape(rules=rules and rules.for_problem(task.problem)), scope))
 

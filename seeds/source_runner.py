@@ -90,14 +90,15 @@ class SourceRunner:
         return digest(self._run_key, self._grade_key)
 
     def check_task(self, task: Task) -> Verdict:
-        """Whether it can be passed at all. For a container that takes two runs, so a pass is kept."""
-        key = digest(self._run_key, task.key)
-        verdict = self.store.get("usable", key, Verdict) if task.container else None
+        """Whether it can be passed at all. Where that takes runs, a pass is kept. Raises EnvironmentBroken."""
+        grader = self.benchmark.grader
+        key = digest(self._run_key, task.key, *([grader.key] if grader.environment else []))
+        verdict = self.store.get("usable", key, Verdict) if grader.tries_each_task else None
         if verdict is None:
-            verdict = self.benchmark.grader.check_reference(
+            verdict = grader.check_reference(
                 task, sandbox=self.sandbox, limits=self.limits, runtime=self.system.card.runtime()
             )
-            if task.container and verdict.result == "pass":
+            if grader.tries_each_task and verdict.result == "pass":
                 self.store.put("usable", key, verdict)
         return verdict
 

@@ -253,9 +253,7 @@ class _RunVerifier:
         task = self._store.require("tasks", seed.task, Task)
         if task.key != seed.task:
             raise _Mismatch("its task in the store was edited.")
-        found = {name: [*map(self._find, getattr(task.problem, name))] for name in ("files", "images")}
-        container = task.container and task.container.with_files(self._find)  # pyright: ignore[reportArgumentType]
-        return task.model_copy(update={"problem": task.problem.model_copy(update=found), "container": container})
+        return task.with_files(self._find)
 
     def _find_attachment(self, wanted: Attachment) -> Attachment:
         """Images are in the store. Other files may be large, or not ours to pass on, so it holds their hashes."""

@@ -94,6 +94,21 @@ profiles:
   - system: gemini
     modes: &gui {P.1: 2, P.2: 3, R.4: 2, PL.1: 1, PL.2: 1, A.1: 2, A.3: 2, A.4: 1, V.2: 1}
 
+  # Our choice. Only the operator points at the screen.
+  - system: coact
+    family: gui
+    modes:
+      P.1: {weight: 2, speakers: [orchestrator, computer]}
+      P.2: {weight: 3, speakers: [computer]}
+      R.2: 1
+      R.4: 2
+      PL.1: {weight: 1, speakers: [orchestrator]}
+      A.1: 2
+      A.3: 2
+      V.2: 1
+      C.1: {weight: 1, speakers: [orchestrator]}
+      C.2: 2
+
   # Our choice, for both: the paper has neither. Most errors of omission are A.3, V.1 or V.2.
   - system: tool-agent
     modes: {R.1: 1, R.2: 3, R.3: 1, R.4: 2, A.1: 1, A.3: 1, V.1: 1, V.2: 1}

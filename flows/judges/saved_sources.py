@@ -88,9 +88,7 @@ class SavedSources:
             raise InputError(f"The task {seed.task_id} was edited in {self._dataset.store.root}. Restore it.")
         if (video := task.problem.video) and not (video.path.is_file() and Video.of(video.path) == video):
             raise InputError(_moved(video.path.name, video.path))
-        found = {name: [*map(self._find, getattr(task.problem, name))] for name in ("files", "images")}
-        container = task.container and task.container.with_files(self._find)  # pyright: ignore[reportArgumentType]
-        return task.model_copy(update={"problem": task.problem.model_copy(update=found), "container": container})
+        return task.with_files(self._find)
 
     def prepare(self) -> None:
         """Build images and start local models, so that what fails here fails once, and before any call."""

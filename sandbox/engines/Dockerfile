@@ -24,4 +24,8 @@ RUN if [ -s /warmstart/requirements.txt ]; then \
     fi
 # The official images ship no bytecode, and a read-only root would compile the standard library at every start.
 RUN python3 -c "import compileall, sysconfig; compileall.compile_dir(sysconfig.get_path('stdlib'), quiet=2)"
+COPY alone.txt /warmstart/
+RUN if [ -s /warmstart/alone.txt ]; then \
+      python3 -m pip install --no-cache-dir --disable-pip-version-check -q --no-deps -r /warmstart/alone.txt; \
+    fi
 COPY --from=library /library /usr/local/lib/warmstart

@@ -7,14 +7,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
 from ...core.errors import InputError
 from ...core.files import cache_dir
-from ..program import BOOT, NO_TASK_IMAGES, WORKDIR, Channel, Limits, Runtime
+from ..program import BOOT, NO_TASK_IMAGES, NO_WRITABLE_FOLDERS, WORKDIR, Channel, Limits, Runtime
 from ..task_image import TaskImage
 from .process import guest_process, host_library, path_of, virtual_environment
 
@@ -57,6 +57,9 @@ class ApptainerSandbox:
         tidy = ["/bin/sh", "-c", '"$@"; chmod -R u+rwx "$0"; rm -rf "$0"', str(folder)]
         with guest_process([*tidy, *self._command(folder, venv, library), *guest], folder, venv) as channel:
             yield channel
+
+    def open_writable(self, runtime: Runtime, limits: Limits, folders: Sequence[str]) -> NoReturn:
+        raise InputError(NO_WRITABLE_FOLDERS)
 
     def open_task(self, runtime: Runtime, limits: Limits, image: TaskImage, disk_mb: int) -> NoReturn:
         raise InputError(NO_TASK_IMAGES)

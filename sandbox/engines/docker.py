@@ -6,7 +6,7 @@ import socket
 import struct
 import tarfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from http.client import HTTPException
 from pathlib import Path
@@ -90,9 +90,11 @@ class DockerSandbox:
 
     def prepare(self, runtime: Runtime) -> str:
         base = runtime.image or os.environ.get("WARMSTART_BASE_IMAGE") or "python:3.11-slim"
+        usual, alone = runtime.split_requirements()
         context = {
             "Dockerfile": Path(__file__).with_name("Dockerfile").read_text(encoding="utf-8"),
-            "requirements.txt": "\n".join(runtime.requirements),
+            "requirements.txt": "\n".join(usual),
+            "alone.txt": "\n".join(alone),
             "apt.txt": "\n".join(runtime.apt),
             "repeatable.c": (GUEST / "repeatable.c").read_text(encoding="utf-8"),
             "compile.sh": f"{COMPILE} -o /library/repeatable.so /source/repeatable.c {LINK}",
@@ -109,6 +111,11 @@ class DockerSandbox:
         return tag
 
     def open(self, runtime: Runtime, limits: Limits) -> AbstractContextManager[Channel]:
+        return self.open_writable(runtime, limits, ())
+
+    def open_writable(
+        self, runtime: Runtime, limits: Limits, folders: Sequence[str]
+    ) -> AbstractContextManager[Channel]:
         return self._started(
             limits,
             image=self.prepare(runtime),
@@ -117,7 +124,7 @@ class DockerSandbox:
             user=f"{NOBODY}:{NOBODY}",
             read_only=True,
             working_dir=WORKDIR,
-            tmpfs=self._traits.only_writable(WORKDIR, NOBODY, limits.memory_mb),
+            tmpfs=self._traits.only_writable([WORKDIR, *folders], NOBODY, limits.memory_mb),
         )
 
     def open_task(

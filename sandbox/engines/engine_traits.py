@@ -44,12 +44,12 @@ class EngineTraits:
             )
         return rootless
 
-    def only_writable(self, folder: str, owner: int, size_mb: int) -> dict[str, str]:
-        """The tmpfs mounts with which `folder` is all that its owner can write under a read-only root."""
+    def only_writable(self, folders: list[str], owner: int, size_mb: int) -> dict[str, str]:
+        """The tmpfs mounts with which `folders` are all that their owner can write under a read-only root."""
         options = f"rw,exec,size={size_mb}m"
         if self._podman:  # It refuses `uid` and `gid`, and its `U`, which Docker refuses, names the container's user.
-            return {folder: f"{options},mode=755,U", **dict.fromkeys(PODMAN_SCRATCH, "ro")}
-        return {folder: f"{options},uid={owner},gid={owner}"}
+            return dict.fromkeys(PODMAN_SCRATCH, "ro") | dict.fromkeys(folders, f"{options},mode=755,U")
+        return dict.fromkeys(folders, f"{options},uid={owner},gid={owner}")
 
     def ulimits(self) -> list[Ulimit]:
         """As root, Podman asks for a million files and processes, and starts nothing where root may not have them."""

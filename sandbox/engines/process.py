@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -19,7 +19,7 @@ from ...core.errors import InputError, log
 from ...core.files import cache_dir, replacing
 from ...core.records import digest
 from ..guest.clock import HOST_TIMELINE, SHARED_TIMELINE
-from ..program import BOOT, COMPILE, GUEST, LINK, NO_TASK_IMAGES, WORKDIR, Channel, Limits, Runtime
+from ..program import BOOT, COMPILE, GUEST, LINK, NO_TASK_IMAGES, NO_WRITABLE_FOLDERS, WORKDIR, Channel, Limits, Runtime
 from ..task_image import TaskImage
 
 
@@ -64,6 +64,9 @@ class ProcessSandbox:
         with guest_process([sys.executable, *BOOT, "--on-host"], folder, venv) as pipes:
             pipes.masks = {str(folder / "work"): WORKDIR, str(folder / HOST_TIMELINE): SHARED_TIMELINE, **pipes.masks}
             yield pipes
+
+    def open_writable(self, runtime: Runtime, limits: Limits, folders: Sequence[str]) -> NoReturn:
+        raise InputError(NO_WRITABLE_FOLDERS)
 
     def open_task(self, runtime: Runtime, limits: Limits, image: TaskImage, disk_mb: int) -> NoReturn:
         raise InputError(NO_TASK_IMAGES)
@@ -127,15 +130,16 @@ def virtual_environment(runtime: Runtime) -> str:
     if not ready.exists():
         with FileLock(folder.with_suffix(".lock")):
             if not ready.exists():
-                _create(folder, runtime.requirements)
+                _create(folder, runtime)
                 ready.touch()
     return str(folder)
 
 
-def _create(folder: Path, requirements: list[str]) -> None:
+def _create(folder: Path, runtime: Runtime) -> None:
+    requirements, (usual, alone) = runtime.requirements, runtime.split_requirements()
     commands = [[sys.executable, "-m", "venv", "--clear", *([] if requirements else ["--without-pip"]), str(folder)]]
-    if requirements:
-        commands.append([f"{folder}/bin/python", "-m", "pip", "install", "--disable-pip-version-check", *requirements])
+    install = [f"{folder}/bin/python", "-m", "pip", "install", "--disable-pip-version-check"]
+    commands += [[*install, *usual]] * bool(usual) + [[*install, "--no-deps", *alone]] * bool(alone)
     for command in commands:
         done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
         if done.returncode:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from ...agents.checking.idle_environment import idle_report
 from ...agents.containers.container_run import why_unusable
 from ...agents.containers.task_container import TaskContainer
 from ...agents.environment import Environment, TaskEnvironment
@@ -18,7 +19,7 @@ from ...core.records import Record, digest, digest_bytes
 from ...core.text import clean, without_thinking
 from ...models.model import Model, Scope
 from ...models.reply import NoReply
-from ...sandbox.program import NO_TASK_IMAGES, Limits, Runtime, Sandbox
+from ...sandbox.program import NO_TASK_IMAGES, NO_WRITABLE_FOLDERS, Limits, Runtime, Sandbox
 from ..card_function import CardFunction
 from ..task import Task
 from . import worker_pool
@@ -47,6 +48,8 @@ class Grader:
         self.by_state = isinstance(rule, str) and RULES[rule].by_state
         """It reads the environment's report, and needs no reference answer."""
         self.in_container = isinstance(rule, str) and RULES[rule].in_container
+        self.tries_each_task = self.in_container or bool(environment and environment.card.try_each_task)
+        """A task is run with no agent before one is paid for."""
         if self.by_state and not self.in_container and environment is None:
             raise ValueError(f"{rule} grades by the state of an environment. Add `environment` to the card.")
         self._rule = RULES[rule] if isinstance(rule, str) else rule
@@ -74,7 +77,9 @@ class Grader:
     def task_environment(self, task: Task) -> TaskEnvironment | TaskContainer | None:
         if task.container:
             return task.container
-        return self.environment.task_environment(task.row, reports=self.by_state) if self.environment else None
+        if self.environment is None:
+            return None
+        return self.environment.task_environment(task.row, reports=self.by_state, given=task.environment_files)
 
     def save(self, folder: Path) -> None:
         if isinstance(self._rule, CardFunction):
@@ -102,6 +107,8 @@ class Grader:
     def require_engine(self, sandbox: Sandbox) -> None:
         if self.in_container and not sandbox.opens_tasks:
             raise InputError(NO_TASK_IMAGES)
+        if self.environment and self.environment.card.writable and not sandbox.opens_tasks:
+            raise InputError(NO_WRITABLE_FOLDERS)
 
     def prepare(self, sandbox: Sandbox) -> None:
         if self.environment:
@@ -178,7 +185,10 @@ class Grader:
     def check_reference(
         self, task: Task, *, sandbox: Sandbox, limits: Limits | None = None, runtime: Runtime | None = None
     ) -> Verdict:
-        """Whether the task can be passed at all. Calls no model. A container is tried with the agent's own set-up."""
+        """Whether the task can be passed at all. Calls no model. A container is tried with the agent's own set-up.
+
+        Raises EnvironmentBroken.
+        """
         if reason := task.row.get("ungradable"):
             return error(str(reason))
         if task.container:
@@ -187,6 +197,10 @@ class Grader:
             except InputError as no_image:
                 return Verdict(result="error", detail=clean(str(no_image)))
             return Verdict(result="error", detail=clean(reason)) if reason else PASS
+        if self.tries_each_task and isinstance(environment := self.task_environment(task), TaskEnvironment):
+            report = idle_report(environment, sandbox, limits or Limits())
+            if report and report.success:
+                return error("it passes with nothing done, so no step could make it fail.")
         try:
             right = self.right_answer(task)
         except Exception as problem:

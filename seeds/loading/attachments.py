@@ -51,6 +51,17 @@ class AttachmentReader:
             raise ValueError(f"cannot read {error.filename}: {error.strerror}. Check its permissions.") from None
 
 
+def named_files(paths: dict[str, Path]) -> list[Attachment]:
+    """The files that a loader gives, each under its name in the working directory."""
+    for name, path in paths.items():
+        if {"", ".."} & set(name.split("/")):
+            raise ValueError(f"{name!r} leads out of the working directory. Use no '..' or absolute path.")
+        if not path.is_file():
+            raise ValueError(f"there is no file {path}. Add it, or correct its name.")
+    _check_size([*paths.values()])
+    return [Attachment.of(path.absolute(), name) for name, path in paths.items()]
+
+
 def check_together(attachments: list[Attachment]) -> None:
     """Raises ValueError if they cannot share one working directory."""
     by_name: dict[str, Attachment] = {}

@@ -40,12 +40,13 @@ class DataSource:
         self, card: Path, data: Path | Hub | None, copy: Path | None, columns: Collection[str], access: str | None
     ) -> None:
         self._card, self._data, self._columns, self._access = card, data, columns, access
-        self._local = copy or (data if isinstance(data, Path) else None)
+        self.local = copy or (data if isinstance(data, Path) else None)
+        """The file or folder that is read, unless the hub is."""
         self.hub = data if isinstance(data, Hub) and not copy else None
         """None if a local copy is read."""
         self.folder = card.parent if not copy else copy if copy.is_dir() else copy.parent
         """What local paths are relative to."""
-        self.is_folder = bool(self._local and self._local.is_dir())
+        self.is_folder = bool(self.local and self.local.is_dir())
         self.commits: dict[str, str] = {}
         """By a hub dataset's address: the commit at which it was first read, and is read from then on."""
         self.embedded: dict[str, bytes] = {}
@@ -87,14 +88,14 @@ class DataSource:
         return ValueError(f"there is no {name} in {searched}. Add the file, or correct its name.")
 
     def __str__(self) -> str:
-        return self.hub.hub if self.hub else str(self._local or self.folder)
+        return self.hub.hub if self.hub else str(self.local or self.folder)
 
     def _fix(self) -> str:
         return f"{self._access or ''} To read a local copy, give its path as `data` in the recipe's source.".strip()
 
     def _task_files(self) -> list[Path]:
         """Out of a folder, the files that the card's own `data` points to."""
-        local, data = self._local, self._data
+        local, data = self.local, self._data
         if local is None:
             raise FieldError(self._card, "data", f"the card names no task file. {self._fix()}")
         if not local.is_dir():

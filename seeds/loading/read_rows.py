@@ -20,6 +20,7 @@ from ...core.text import clean
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 HEADER_WITHIN = 20
+ENVIRONMENT_FILES = "environment_files"
 
 
 def fold(name: str) -> str:
@@ -31,6 +32,11 @@ class TaskRow(dict[str, Any]):
     """A row whose columns are found by their folded names too, and which knows where it came from."""
 
     def __init__(self, values: dict[str, Any], where: str) -> None:
+        given = values.get(ENVIRONMENT_FILES)
+        paths = isinstance(given, dict) and all(isinstance(path, Path) for path in given.values())
+        self.environment_files: dict[str, Path] = values[ENVIRONMENT_FILES] if paths else {}
+        """Only a loader can give paths, so a task file cannot name a file of this machine. They are no cell."""
+        values = {name: cell for name, cell in values.items() if name != ENVIRONMENT_FILES or not paths}
         super().__init__(clean(plain(values)))
         self.where = where
         self.embedded = {digest_bytes(data): data for data in _bytes_in(values)}

@@ -53,6 +53,16 @@ CHOOSE = """([x, y, label]) => {
   return true;
 }"""
 
+# A turn of the wheel lands some frames later, so a screenshot might or might not show it.
+SCROLL = """([x, y, left, top]) => {
+  for (let box = document.elementFromPoint(x, y); box; box = box.parentElement) {
+    const before = [box.scrollLeft, box.scrollTop].join();
+    if (/auto|scroll/.test(getComputedStyle(box).overflow)) box.scrollBy({left, top, behavior: "instant"});
+    if ([box.scrollLeft, box.scrollTop].join() !== before) return;
+  }
+  scrollBy({left, top, behavior: "instant"});
+}"""
+
 
 class Browser:
     """One tab. Every request that it makes goes to `route`."""
@@ -125,6 +135,17 @@ class Browser:
         match name, arguments:
             case "click", [*place]:
                 page.mouse.click(*self._point(place))
+            case "right_click" | "middle_click", [*place]:
+                page.mouse.click(*self._point(place), button="right" if name == "right_click" else "middle")
+            case "double_click", [*place]:
+                page.mouse.dblclick(*self._point(place))
+            case "drag", [_, _, _, _, *rest] if len(rest) % 2 == 0:
+                first, *path = [self._point(arguments[at : at + 2]) for at in range(0, len(arguments), 2)]
+                page.mouse.move(*first)
+                page.mouse.down()
+                for place in path:
+                    page.mouse.move(*place, steps=2)
+                page.mouse.up()
             case "hover", [*place]:
                 page.mouse.move(*self._point(place))
             case "fill", [*place, str(text)]:
@@ -144,6 +165,8 @@ class Browser:
                 page.evaluate(
                     "top => scrollBy({top, behavior: 'instant'})", self.size[1] * (0.8 if way == "down" else -0.8)
                 )
+            case "scroll", [x, y, int() | float() as right, int() | float() as down]:
+                page.evaluate(SCROLL, [*self._point([x, y]), right, down])
             case "wait", []:
                 pass
             case "goto" | "back", _ if not self.roams:

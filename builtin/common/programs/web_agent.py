@@ -27,7 +27,7 @@ def action_in(reply: str) -> tuple[str, list[Any]] | None:
 
 
 def described(page: dict[str, Any]) -> str:
-    return page.get("error") or "\n".join(filter(None, [f"URL: {page['url']}", page.get("tree")]))
+    return page.get("error") or "\n".join(filter(None, [page.get("url") and f"URL: {page['url']}", page.get("tree")]))
 
 
 def pictured(page: dict[str, Any]) -> list[str]:

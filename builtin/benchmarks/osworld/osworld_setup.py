@@ -1,0 +1,116 @@
+"""The set-up steps of OSWorld's task files. Unlike the makers' own code, this raises when a command fails."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from desktop import HOME, Desktop, Output
+from serve import Json
+
+MOST_TRIES = 20
+_KILLS = re.compile(r"\b(pkill|killall)\b")
+"""They fail when there is nothing to end, which is no fault."""
+
+
+class StepFailed(Exception):
+    """A set-up step did not do its work."""
+
+
+class SetUp:
+    """Applies steps to a desktop. `files` holds what they download, by URL."""
+
+    def __init__(self, desktop: Desktop, files: Mapping[str, bytes]) -> None:
+        self._desktop, self._files = desktop, files
+        self.outputs: dict[str, str] = {}
+        """What commands printed, by the name of the file in which an evaluator looks for it."""
+
+    def apply(self, step: Json) -> None:
+        """Each step waits until the desktop is idle, so a `sleep` has nothing left to do. Raises StepFailed."""
+        kind, parameters = step["type"], step["parameters"]
+        try:
+            match kind:
+                case "download":
+                    self._download(**parameters)
+                case "open":
+                    self._open(**parameters)
+                case "launch":
+                    self._launch(**parameters)
+                case "execute" | "command":
+                    self._execute(**parameters)
+                case "activate_window" | "close_window":
+                    self._window("-a" if kind == "activate_window" else "-c", **parameters)
+                case "chrome_open_tabs":
+                    self._launch(["google-chrome", *parameters["urls_to_open"]])
+                case _ if kind != "sleep":
+                    raise StepFailed("there is no such kind of step here.")
+        except (StepFailed, OSError, TypeError) as problem:
+            raise StepFailed(f"the set-up step `{kind}` failed: {problem}") from None
+
+    def run(self, command: str | list[str], shell: bool = False) -> Output:
+        """Raises OSError."""
+        return self._desktop.run(self._words(command, shell))
+
+    def _words(self, command: str | list[str], shell: bool) -> list[str]:
+        width, height = self._desktop.size
+        sizes = {"WIDTH": width, "HEIGHT": height, "WIDTH_HALF": width // 2, "HEIGHT_HALF": height // 2}
+        words = ([command] if shell else shlex.split(command)) if isinstance(command, str) else command
+        words = [re.sub(r"\{SCREEN_(\w+)\}", lambda name: str(sizes.get(name[1], name[0])), word) for word in words]
+        # The makers' server does the same, so `~` works with no shell.
+        return ["/bin/sh", "-c", *words] if shell else [re.sub(r"^~/", f"{HOME}/", word) for word in words]
+
+    def _download(self, files: list[Json]) -> None:
+        for file in files:
+            (path := at_home(file["path"])).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(self._files[file["url"]])
+
+    def _open(self, path: str) -> None:
+        before = self._desktop.windows()
+        opener = self._desktop.launch(["gio", "open", str(at_home(path))])
+        self._desktop.settle()
+        if opener.returncode or self._desktop.windows() == before:
+            raise StepFailed(f"no window opened for {path}.")
+
+    def _launch(self, command: str | list[str], shell: bool = False) -> None:
+        process = self._desktop.launch(words := self._words(command, shell))
+        self._desktop.settle()
+        if process.returncode and not _KILLS.search(" ".join(words)):
+            raise StepFailed(f"{shlex.join(words)[:200]} exited with code {process.returncode}.")
+
+    def _execute(
+        self,
+        command: str | list[str],
+        stdout: str = "",
+        stderr: str = "",
+        shell: bool = False,
+        until: Json | None = None,
+    ) -> None:
+        line = command if isinstance(command, str) else shlex.join(command)
+        for _ in range(MOST_TRIES):
+            done = self.run(command, shell)
+            self._desktop.settle()
+            self.outputs |= {name: text for name, text in ((stdout, done.output), (stderr, done.error)) if name}
+            if until and _is_reached(until, done):
+                return
+            if not until:
+                if done.code == 0 or _KILLS.search(line):
+                    return
+                ended = "did not end" if done.code is None else f"exited with code {done.code}"
+                raise StepFailed(f"{line[:200]} {ended}. {done.error.strip()[-300:]}".strip())
+        raise StepFailed(f"{line[:200]} never gave {until}.")
+
+    def _window(self, verb: str, window_name: str, strict: bool = False, by_class: bool = False) -> None:
+        title = window_name if by_class else window_name.replace("Google Chrome", "Chromium")
+        done = self._desktop.run(["wmctrl", *["-x"] * by_class, *["-F"] * strict, verb, title])
+        self._desktop.settle()
+        if done.code and verb == "-a":
+            raise StepFailed(f"there is no window {window_name!r}.")
+
+
+def _is_reached(until: Json, done: Output) -> bool:
+    printed = {"stdout": done.output, "stderr": done.error}
+    return until.get("returncode", "none") == done.code or any(until[k] in printed[k] for k in printed if k in until)
+
+
+def at_home(path: str) -> Path:
+    return HOME / re.sub(r"^(~|\$HOME)/", "", path)
