@@ -32,6 +32,7 @@ nav:
       - guides/add-an-agent.md
       - guides/harbor-tasks.md
       - guides/tool-agents.md
+      - guides/desktop.md
       - guides/audit.md
       - guides/release.md
       - guides/training.md

@@ -1,11 +1,15 @@
 """A stand-in for a model that costs nothing and knows nothing. It gets programs to their end, and never makes data."""
 
+import io
 import json
 import re
 from typing import Any
 
+from PIL import Image
+
 from ...core.records import digest
 from ...core.text import Json
+from ...models.image_parts import data_url
 from ...models.reply import Reply, text_of
 from ..gateway.routes import TOOL
 from ..tape import PendingCall
@@ -31,7 +35,8 @@ def stand_in(ask: PendingCall) -> Reply:
     if ask.key.speaker == f"{TOOL}frames" and request["times"] == []:
         message: Json = {"content": json.dumps({"duration": 60, "times": []})}
     elif ask.key.speaker.startswith(TOOL):
-        message = {"content": json.dumps({"error": "This tool is not connected."})}
+        screen = {"screenshot": _blank_screen()} if request.get("path") == "/env/observe" else {}
+        message = {"content": json.dumps({"error": "This tool is not connected.", **screen})}
     elif function := _demanded_function(request):
         message = _calling(ask, function["name"], _instance(function.get("parameters") or {}))
     elif "tools" in request and any(_SUBMIT in text_of(message) for message in request["messages"]):
@@ -42,6 +47,11 @@ def stand_in(ask: PendingCall) -> Reply:
     else:
         message = {"content": _text("\n".join(map(text_of, request["messages"])))}
     return Reply(message={"role": "assistant", "content": None} | message).stopped_at(request.get("stop"))
+
+
+def _blank_screen() -> str:
+    Image.new("RGB", (320, 200), "white").save(png := io.BytesIO(), "PNG")
+    return data_url(png.getvalue())
 
 
 def _calling(ask: PendingCall, name: str, arguments: Any) -> Json:

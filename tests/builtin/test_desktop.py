@@ -1,4 +1,4 @@
-"""The desktop in Docker, with the makers' evaluators and scripted agents. Most of its time is waiting, so in threads."""
+"""The desktop in Docker, with the makers' evaluators and scripted agents. Most of it is waiting, so in threads."""
 
 import json
 import shutil
@@ -66,7 +66,7 @@ SOLUTIONS = {
         typed("chrome://settings/searchEngines\n"),
         *keys("ctrl+f"),
         typed("bing.com"),
-        *keys("esc", "tab", "tab", "enter", "down", "enter"),
+        *keys("tab", "tab", "tab", "tab", "enter", "down", "enter"),
     ],
 }
 

@@ -36,7 +36,7 @@ def test_each_built_in_system_passes_with_no_model(request, name):
     findings = check_system(SYSTEMS[name], sandbox, live=stand_in, limits=Limits(steps=20))
     assert tuple(finding.name for finding in findings) == CHECKS
     # These offer tools, and the stand-in calls none.
-    expected = [True, True, True, None if name in ("eva", "dvd", "pixelcraft") else True, True]
+    expected = [True, True, True, None if name in ("eva", "dvd", "pixelcraft", "coact", "openai_cua") else True, True]
     assert [finding.ok for finding in findings] == expected, findings
     assert all("No real model was used" in finding.detail for finding in findings[1:])
 

@@ -16,8 +16,8 @@ from warmstart.models.providers.litellm_access import litellm
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 DEMO = ROOT / "examples" / "quickstart" / "recipe.yaml"
-NO_PICTURES = {"browsecomp_vl", "charxiv", "lvbench"}
-"""Their samples lack the images and videos."""
+INCOMPLETE = {"browsecomp_vl", "charxiv", "lvbench", "osworld"}
+"""Their samples lack the images, videos and documents."""
 
 
 @pytest.mark.parametrize("name", ["first-run", pytest.param("paper-mix", marks=pytest.mark.slow)])
@@ -30,7 +30,7 @@ def test_an_example_passes_the_checks_as_far_as_its_data_is_here(tmp_path, share
         for source in written["sources"]
     ]
     validate_settings(Recipe, written | {"sources": [source | {"data": tmp_path} for source in sources]}, path)
-    here = [source for source in sources if source["data"].exists() and source["benchmark"] not in NO_PICTURES]
+    here = [source for source in sources if source["data"].exists() and source["benchmark"] not in INCOMPLETE]
     changes = {"sources": here, "traces": 20, "out": tmp_path / "out", "sandbox": "process"}
     assert len(LoadedRecipe(validate_settings(Recipe, written | changes, path)).runners) == len(here) > 0
 

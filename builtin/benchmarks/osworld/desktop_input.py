@@ -71,10 +71,10 @@ def _do(*words: object) -> Command:
 
 
 def _pixel(x: Any, y: Any, size: tuple[int, int]) -> tuple[int, int]:
-    """A place is in thousandths of the screen."""
+    """A place is in thousandths of the screen. A whole pixel that was turned into those may lie a hair below itself."""
     if not all(isinstance(each, int | float) and 0 <= each < 1000 for each in (x, y)):
         raise ValueError(f"{[x, y]} is no place on the screen.")
-    return round(x * size[0] / 1000), round(y * size[1] / 1000)
+    return int(x * size[0] / 1000 + 1e-6), int(y * size[1] / 1000 + 1e-6)
 
 
 def _move(x: Any, y: Any, size: tuple[int, int]) -> Command:

@@ -77,6 +77,8 @@ def _read(path: Path) -> dict:
     task = _json(path)
     if lacking := [name for name in ("id", "instruction", "evaluator") if not task.get(name)]:
         raise InputError(f"{path} has no `{lacking[0]}`. Add it, or remove the file.")
+    if not (isinstance(task["evaluator"], dict) and task["evaluator"].get("func")):
+        raise InputError(f"{path} has no `func` in its `evaluator`. Name one of desktop-env's metrics there.")
     return task
 
 
@@ -85,7 +87,7 @@ def _listed(value: object) -> list:
 
 
 def _steps(task: dict) -> list[dict]:
-    return _listed(task.get("config")) + _listed(task["evaluator"].get("postconfig"))
+    return [*(task.get("config") or []), *(task["evaluator"].get("postconfig") or [])]
 
 
 def _getters(task: dict) -> list[dict]:

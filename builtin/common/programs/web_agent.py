@@ -31,7 +31,7 @@ def described(page: dict[str, Any]) -> str:
 
 
 def pictured(page: dict[str, Any]) -> list[str]:
-    return [page["screenshot"]] if "screenshot" in page else []
+    return [page["screenshot"]] if "screenshot" in page and not page.get("error") else []
 
 
 def context(view: str, turns: list[tuple[str, dict[str, Any]]], replies: list[str]) -> list[kit.Message]:
