@@ -25,7 +25,7 @@ JINJA = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=Tru
 def clean(value: Any) -> Any:
     """Replace lone surrogates throughout a JSON value: Arrow and HTTP clients refuse them."""
     if isinstance(value, str):
-        return _SURROGATE.sub("\ufffd", value)
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)  # A screenshot is megabytes of ASCII.
     if isinstance(value, list):
         return [clean(item) for item in value]
     if isinstance(value, dict):

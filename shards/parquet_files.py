@@ -24,6 +24,8 @@ SHARD_GLOB = f"*-{'[0-9]' * 5}.parquet"
 SHARD_ROWS = 1000
 GROUP_ROWS = 50
 """Rows that are held in memory at once."""
+GROUP_BYTES = 256 << 20
+"""A group also ends at this much of images. Arrow cannot read one with 2 GB of them."""
 
 
 def write_shards(folder: Path, split: str, shape: type[R], rows: Iterable[R]) -> list[Path]:
@@ -38,11 +40,33 @@ def write_shards(folder: Path, split: str, shape: type[R], rows: Iterable[R]) ->
         paths.append(folder / shard_name(split, number))
         with (
             replacing(paths[-1]) as scratch,
-            pq.ParquetWriter(scratch, schema, compression="zstd", write_page_checksum=True) as writer,
+            pq.ParquetWriter(
+                scratch,
+                schema,
+                compression="zstd",
+                write_page_checksum=True,
+                dictionary_pagesize_limit=GROUP_BYTES,  # So a group stores an image that its rows repeat only once.
+            ) as writer,
         ):
-            while group := [to_plain(row) for row in islice(shard, GROUP_ROWS)]:
+            while group := _next_group(shard):
                 writer.write_table(pa.Table.from_pylist(group, schema))
     return paths
+
+
+def _next_group(rows: Iterator[Record]) -> list[Json]:
+    group, sizes = [], []
+    for row in islice(rows, GROUP_ROWS):
+        group.append(to_plain(row))
+        _convert(group[-1], lambda image: sizes.append(len(image["bytes"])))
+        if sum(sizes) >= GROUP_BYTES:
+            break
+    return group
+
+
+def _batches(file: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
+    """Group by group, since a batch would otherwise join several that are full of images."""
+    for group in range(file.num_row_groups):
+        yield from file.iter_batches(GROUP_ROWS, row_groups=[group])
 
 
 def shard_name(split: str, number: int) -> str:
@@ -70,7 +94,7 @@ def read_plain(path: Path, shape: type[Record] = Trace) -> Iterator[Json]:
     """A shard's rows in today's format, unchecked."""
     with _opened(path) as file:
         found = shape.stored_format.check(_version_of(file), path)
-        for batch in file.iter_batches(GROUP_ROWS):
+        for batch in _batches(file):
             yield from (shape.stored_format.upgrade(row, found, path) for row in batch.to_pylist())
 
 
@@ -84,7 +108,7 @@ def read_columns(path: Path, columns: list[str]) -> Iterator[Json]:
 def images_in(path: Path) -> Iterator[bytes]:
     """Those of a shard's tasks and steps, as far as it can be read."""
     with suppress(DamagedFile), _opened(path) as file:
-        for batch in file.iter_batches(GROUP_ROWS) if is_shard(path) else ():
+        for batch in _batches(file) if is_shard(path) else ():
             found: list[bytes] = []
             _convert(batch.to_pylist(), lambda image, found=found: found.append(image["bytes"]))
             yield from found

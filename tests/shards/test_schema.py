@@ -1,3 +1,5 @@
+import random
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -45,6 +47,17 @@ def test_a_field_that_is_null_in_a_whole_shard_keeps_its_type(tmp_path, monkeypa
     paths = parquet_files.write_shards(tmp_path, "train", Trace, rows)
     assert [pq.read_schema(path).field("final_answer").type for path in paths] == [pa.string()] * 2
     assert [parquet_files.from_plain(Trace, row) for path in paths for row in parquet_files.read_plain(path)] == rows
+
+
+def test_a_group_ends_when_it_is_full_of_images_and_stores_each_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet_files, "GROUP_BYTES", 9_000_000)
+    screens = [random.Random(n).randbytes(5000) for n in range(600)]
+    rows = [trace(n, images=screens) for n in range(4)]
+    (path,) = parquet_files.write_shards(tmp_path, "train", Trace, rows)
+    file = pq.read_metadata(path)
+    assert [file.row_group(n).num_rows for n in range(file.num_row_groups)] == [3, 1]
+    assert path.stat().st_size < 2.1 * sum(map(len, screens))
+    assert [parquet_files.from_plain(Trace, row) for row in parquet_files.read_plain(path)] == rows
 
 
 def test_a_newer_format_is_refused(tmp_path):
