@@ -122,7 +122,7 @@ def _each_task(benchmark: Benchmark, tasks: list[Task], sandbox: Sandbox) -> Ite
             verdict = Verdict(result="error", detail=str(broken))
         usable += verdict.result == "pass"
         if verdict.result == "pass":
-            yield CheckResult(name=task.id, ok=True, detail=fine)
+            yield CheckResult(name=task.id, ok=True, detail=". ".join(filter(None, [fine, verdict.detail])))
         else:
             yield CheckResult(name=task.id, ok=skipped, detail=f"A run would skip it: {verdict.detail}")
     if not grader.in_container:

@@ -12,4 +12,5 @@ def idle_report(task_environment: TaskEnvironment, sandbox: Sandbox, limits: Lim
     pages = EpisodePages({}, blank, lambda: False)
     with start_environment(task_environment, sandbox, limits, pages.serve, ReplayRules.starting_now()) as running:
         running.wait_until_ready()
+        running.touched = True  # So that the report keeps the environment's own words.
         return running.report(None)

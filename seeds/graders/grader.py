@@ -201,6 +201,9 @@ class Grader:
             report = idle_report(environment, sandbox, limits or Limits())
             if report and report.success:
                 return error("it passes with nothing done, so no step could make it fail.")
+            doubt = f"Doing nothing gets no verdict: {report.detail}" if report and report.success is None else ""
+            if self.by_state:
+                return Verdict(result="pass", detail="" if self.needs_model else doubt)
         try:
             right = self.right_answer(task)
         except Exception as problem:

@@ -7,6 +7,7 @@ import base64
 import io
 import mmap
 import os
+import re
 import shutil
 import signal
 import struct
@@ -24,6 +25,8 @@ from serve import Json
 HERE = Path(__file__).resolve().parent
 HOME = Path("/home/user")
 RUNTIME = Path("/tmp/runtime")
+GIMP = HOME / ".config/GIMP/2.10"
+"""Evaluators look here for its settings, so GIMP 3 keeps them here too."""
 FOLDERS = ("Desktop", "Documents", "Downloads", "Music", "Pictures", "Videos")
 COMMAND_SECONDS = 120
 OUTPUT_BYTES = 1 << 20
@@ -41,10 +44,13 @@ _SESSION = {
     "XDG_CACHE_HOME": "/tmp/cache",
     "DBUS_SESSION_BUS_ADDRESS": "disabled:",
     "GSETTINGS_BACKEND": "keyfile",
+    "GIMP3_DIRECTORY": str(GIMP),
     "NO_AT_BRIDGE": "1",
     "GTK_OVERLAY_SCROLLING": "0",
     "SAL_USE_VCLPLUGIN": "gtk3",  # LibreOffice's plain X11 front end never settles while a cell is edited.
 }
+_LISTED = re.compile(r"(\S+) +\S+ (.*?) +(?:sandbox|N/A) (.*)")
+"""A line of wmctrl's: the id, the workspace, the kind, the host and the title."""
 _XWD = struct.Struct(">L72xL")
 """Of Xvfb's file: the length of its header, and how many colours of 12 bytes follow that."""
 
@@ -55,6 +61,14 @@ class Output(NamedTuple):
     code: int | None
     output: str
     error: str
+
+
+class Window(NamedTuple):
+    """An open window. Its kind is X's name and class, joined by a dot."""
+
+    id: str
+    kind: str
+    title: str
 
 
 class Desktop:
@@ -116,9 +130,9 @@ class Desktop:
             command, stdin=given, stdout=output, stderr=error, env=self._env, cwd=HOME, start_new_session=True
         )
 
-    def windows(self) -> list[str]:
-        """Each one's id and title."""
-        return self.run(["wmctrl", "-l"]).output.splitlines()
+    def windows(self) -> list[Window]:
+        lines = self.run(["wmctrl", "-lx"]).output.splitlines()
+        return [Window(*found.groups()) for line in lines if (found := _LISTED.fullmatch(line))]
 
     def settle(self, quiet: float = 1.0) -> None:
         self._settled = wait_until_idle(lambda: self._frame[self._pixels_at :], quiet)
@@ -166,6 +180,8 @@ def _furnish() -> None:
         if source.is_file():
             (target := HOME / f".{source.relative_to(HERE / 'home')}").parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
+    if any(Path("/etc/gimp").glob("3.*")):  # Each version refuses a setting that it does not know.
+        (GIMP / "gimprc-3").replace(GIMP / "gimprc")
     for name in FOLDERS:
         (HOME / name).mkdir()
     for folder in (RUNTIME, Path("/tmp/.X11-unix")):

@@ -100,11 +100,15 @@ class SetUp:
         raise StepFailed(f"{line[:200]} never gave {until}.")
 
     def _window(self, verb: str, window_name: str, strict: bool = False, by_class: bool = False) -> None:
-        title = window_name if by_class else window_name.replace("Google Chrome", "Chromium")
-        done = self._desktop.run(["wmctrl", *["-x"] * by_class, *["-F"] * strict, verb, title])
-        self._desktop.settle()
-        if done.code and verb == "-a":
+        """Names are as on the makers' machine, where the browser is Chrome and LibreOffice's titles have a hyphen."""
+        for window in self._desktop.windows():
+            name = window.kind if by_class else window.title.replace("—", "-").replace("Chromium", "Google Chrome")
+            if name == window_name if strict else window_name.casefold() in name.casefold():
+                self._desktop.run(["wmctrl", "-i", verb, window.id])
+                return self._desktop.settle()
+        if verb == "-a":
             raise StepFailed(f"there is no window {window_name!r}.")
+        return None
 
 
 def _is_reached(until: Json, done: Output) -> bool:
