@@ -8,6 +8,7 @@ import docx
 import openpyxl
 from PIL import Image
 
+OSWORLD_FILES = "https://huggingface.co/datasets/xlangai/ubuntu_osworld_file_cache/resolve/main"
 CALC, WRITER = "357ef137-7eeb-4c80-a3bb-0951f26a8aff", "0810415c-bde4-4443-9047-d5f70165a697"
 TERMINAL, BROWSER = "5ea617a3-0e86-4ba6-aab2-dac9aa2e8d57", "bb5e4c0d-f964-439c-97b6-bdb9747de3f4"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import warmstart
 from harness import generate, instructed, with_roles, write_recipe
-from osworld_samples import BROWSER, CALC, TERMINAL, WRITER, with_stand_ins, write_task
+from osworld_samples import BROWSER, CALC, OSWORLD_FILES, TERMINAL, WRITER, with_stand_ins, write_task
 from scripted import text_of, tool_call
 from warmstart.agents.replay import replay
 from warmstart.agents.run import run
@@ -37,14 +37,15 @@ def typed(text):
 
 
 def play(docker, benchmark, task_id, actions, *, system="openai_cua", answer="Done.", pause=0):
-    """The episode of an agent that makes these calls whatever it sees, and a way to replay it."""
+    """The episode of an agent that gives these calls or texts whatever it sees, and a way to replay it."""
     system, left = System.load(built_in("system")[system]), iter(actions)
     task = next(task for task in benchmark.tasks() if task.id == task_id)
 
     def live(_):
         time.sleep(pause)
         call = next(left, None)
-        return Reply(message={"role": "assistant", "content": answer} | ({"tool_calls": [call]} if call else {}))
+        said = {"content": call} if isinstance(call, str) else {"tool_calls": [call]} if call else {}
+        return Reply(message={"role": "assistant", "content": answer} | said)
 
     environment = benchmark.grader.task_environment(task)
     episode = run(system, task.problem, Tape(), docker, live, limits=Limits(), task_environment=environment)
@@ -86,6 +87,24 @@ def test_a_task_of_the_makers_goes_from_0_to_1_in_each_application(docker, share
     assert found == [[f"the evaluator {name} gave a score of {score}." for score in (0, 1)] for name in names]
 
 
+def test_a_system_that_sees_drives_the_browser_and_the_desktop(docker, tmp_path):
+    (tmp_path / "pages.csv").write_text("task,seed\nlogin-user,0\n")
+    write_task(tmp_path / "tasks", "one")
+    pages = Benchmark.load(built_in("benchmark")["miniwob"], tmp_path / "pages.csv")
+    field = {"x": 144, "y": 265}
+    in_browser = [
+        *(tool_call("click", **field), typed("wrong"), tool_call("double_click", **field), typed("again")),
+        *(tool_call("drag", path=[{"x": 200, "y": 265}, {"x": 5, "y": 265}]), typed("karrie")),
+        *(tool_call("scroll", **field, scroll_y=0), *keys("tab"), typed("AU"), tool_call("click", x=134, y=545)),
+    ]
+    on_desktop = ['Action: press("Control+Alt+t")', r'Action: type("echo yes > done\n")', 'Action: stop("")']
+    played = together(
+        lambda: play(docker, pages, "login-user/0", in_browser),
+        lambda: play(docker, Benchmark.load(CARD, tmp_path / "tasks"), "one", on_desktop, system="gemini"),
+    )
+    assert [episode.report and episode.report.success for episode, _ in played] == [True, True]
+
+
 def shell(command):
     return {"type": "execute", "parameters": {"command": command, "shell": True}}
 
@@ -115,7 +134,7 @@ def test_check_says_why_each_task_cannot_run(docker, tmp_path):
 
 
 def test_no_fault_of_the_task_is_the_agents_and_the_agent_cannot_read_the_answer(docker, tmp_path):
-    secret = "https://huggingface.co/datasets/xlangai/ubuntu_osworld_file_cache/resolve/main/gold.txt"
+    secret = f"{OSWORLD_FILES}/gold.txt"
     (tmp_path / "files").mkdir()
     (tmp_path / "files" / "gold.txt").write_text("the quince")
     sides = {

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 from harness import with_roles, write_recipe
-from osworld_samples import BROWSER, CALC, TERMINAL, WRITER, with_stand_ins, write_task
+from osworld_samples import BROWSER, CALC, OSWORLD_FILES, TERMINAL, WRITER, with_stand_ins, write_task
 from warmstart.core.cards import built_in
 from warmstart.core.errors import FieldError, InputError
 from warmstart.flows.catalogue import catalogue
@@ -18,7 +18,6 @@ from warmstart.seeds.loading.data_source import DataSource
 from warmstart.shards.formats.whowhen_pro.frameworks import FRAMEWORKS
 
 CARD = built_in("benchmark")["osworld"]
-HUB = "https://huggingface.co/datasets/xlangai/ubuntu_osworld_file_cache/resolve/main"
 commands_for = runpy.run_path(str(CARD.with_name("desktop_input.py")))["commands_for"]
 
 
@@ -55,7 +54,9 @@ def test_each_sample_can_run_or_says_why_not(shared_data, tmp_path, asked):
 
 def test_any_part_of_a_clone_gives_its_tasks(tmp_path):
     inner = tmp_path / "evaluation_examples"
-    one = write_task(inner / "examples" / "os", "one", config=downloads(f"{HUB}/os/one/my%20notes.txt?download=true"))
+    one = write_task(
+        inner / "examples" / "os", "one", config=downloads(f"{OSWORLD_FILES}/os/one/my%20notes.txt?download=true")
+    )
     write_task(inner / "examples" / "gimp", "two")
     (inner / "test_small.json").write_text('{"os": ["one"]}')
     (tmp_path / "files" / "os" / "one").mkdir(parents=True)
@@ -83,7 +84,7 @@ def test_a_file_comes_from_the_makers_cache_and_is_in_the_key_and_not_the_row(tm
 def test_a_task_cannot_name_a_file_outside_the_copy(tmp_path, asked):
     (tmp_path / "secret").write_text("key")
     (tmp_path / "tasks" / "files").mkdir(parents=True)
-    write_task(tmp_path / "tasks", "one", config=downloads(f"{HUB}/%2E%2E/../secret"))
+    write_task(tmp_path / "tasks", "one", config=downloads(f"{OSWORLD_FILES}/%2E%2E/../secret"))
     assert reasons(tmp_path / "tasks")["one"] and asked == []
 
 

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 import chain
 import pytest
 import yaml
+from osworld_samples import OSWORLD_FILES, write_task
 
 COMMIT = "c" * 40
 FILES = {
@@ -31,6 +32,13 @@ for card in sys.argv[1:]:
         print(json.dumps([[t.answer, *(f.path.read_text() for f in t.problem.files)] for t in tasks]))
     except InputError as error:
         print(json.dumps(str(error)))
+"""
+OSWORLD = """
+import pathlib, sys
+from warmstart.core.cards import built_in
+from warmstart.seeds.benchmark import Benchmark
+for task in Benchmark.load(built_in("benchmark")["osworld"], pathlib.Path(sys.argv[1])).tasks():
+    print(task.row["ungradable"], *(each.path.read_text() for each in task.environment_files))
 """
 RESUMING = """
 import json, sys
@@ -138,3 +146,18 @@ def test_a_run_goes_on_with_the_commit_that_it_first_read(hub, own, serve, tmp_p
         assert [task[:2] for task in tasks("second")] == [["7", "7\n"]]
         assert tasks("first") == first and first[0][:2] == ["3", "1\n2\n"]
         assert "has no question, and is left out" in child.communicate()[1]
+
+
+@pytest.mark.slow
+def test_osworld_fetches_only_the_documents_of_tasks_that_can_run(hub, tmp_path):
+    hub.commits[COMMIT] = {"os/a/my [1].txt": b"notes", "vlc/b/film.mp4": b"film"}
+    for name, file, apps in [("a", "os/a/my%20[1].txt", []), ("b", "vlc/b/film.mp4", ["vlc"]), ("c", "gone.txt", [])]:
+        files = [{"url": f"{OSWORLD_FILES}/{file}", "path": "/home/user/file"}]
+        write_task(
+            tmp_path / "tasks", name, config=[{"type": "download", "parameters": {"files": files}}], related_apps=apps
+        )
+    env = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_HOME": str(tmp_path), "PATH": os.defpath}
+    done = subprocess.run([sys.executable, "-c", OSWORLD, tmp_path / "tasks"], env=env, capture_output=True, text=True)
+    fetched, lacks_vlc, absent = done.stdout.splitlines()
+    assert (fetched, done.stderr) == ("None notes", "") and "VLC" in lacks_vlc and "lacks it" in absent
+    assert not [path for path in hub.asked if "film" in path]
