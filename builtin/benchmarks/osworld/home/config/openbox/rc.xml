@@ -26,6 +26,8 @@
     <context name="Close"><mousebind button="Left" action="Click"><action name="Close"/></mousebind></context>
   </mouse>
   <applications>
+    <!-- The panel would list a dialog or not, by how soon it hears whose that is. -->
+    <application type="dialog"><skip_taskbar>yes</skip_taskbar></application>
     <application class="libreoffice*" type="normal"><maximized>yes</maximized></application>
     <application class="Soffice" type="normal"><maximized>yes</maximized></application>
   </applications>
