@@ -109,7 +109,7 @@ def _each_task(benchmark: Benchmark, tasks: list[Task], sandbox: Sandbox) -> Ite
     grader, usable = benchmark.grader, 0
     grader.require_engine(sandbox)
     sandbox.prepare(grader.environment.card.runtime() if grader.environment else Runtime())
-    fine = "its solution scores 1, and doing nothing 0" if grader.in_container else "it starts, and is not yet done"
+    fine = "its solution scores 1, and doing nothing 0" if grader.in_container else "it starts, and doing nothing fails"
     # Harbor tasks are the user's to mend. Those of a published benchmark are not.
     skipped = None if is_built_in(benchmark.path) and not grader.in_container else False
     for number, task in enumerate(tasks, 1):
@@ -122,7 +122,7 @@ def _each_task(benchmark: Benchmark, tasks: list[Task], sandbox: Sandbox) -> Ite
             verdict = Verdict(result="error", detail=str(broken))
         usable += verdict.result == "pass"
         if verdict.result == "pass":
-            yield CheckResult(name=task.id, ok=True, detail=". ".join(filter(None, [fine, verdict.detail])))
+            yield CheckResult(name=task.id, ok=True, detail=fine)
         else:
             yield CheckResult(name=task.id, ok=skipped, detail=f"A run would skip it: {verdict.detail}")
     if not grader.in_container:

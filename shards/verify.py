@@ -253,7 +253,7 @@ class _RunVerifier:
         task = self._store.require("tasks", seed.task, Task)
         if task.key != seed.task:
             raise _Mismatch("its task in the store was edited.")
-        return task.with_files(self._find)
+        return task.with_files(self._find)  # pyright: ignore[reportArgumentType]
 
     def _find_attachment(self, wanted: Attachment) -> Attachment:
         """Images are in the store. Other files may be large, or not ours to pass on, so it holds their hashes."""

@@ -18,7 +18,10 @@ def list_(as_json: AsJson = False) -> None:
         return print_json(catalogue())
     for title, entries in catalogue().items():
         rows = [[", ".join(cell) if isinstance(cell, list) else cell or "" for cell in e.values()] for e in entries]
-        OUT.print(table([title[:-1].title(), *(name.title() for name in list(entries[0])[1:])], rows))
+        listed = table([title[:-1].title(), *(name.title() for name in list(entries[0])[1:])], rows)
+        for column, cells in zip(listed.columns, zip(*rows, strict=True), strict=True):  # A name stays whole.
+            column.min_width = max((len(word) for cell in cells for word in cell.split()), default=0)
+        OUT.print(listed)
         say()
     return None
 

@@ -91,5 +91,5 @@ def _cannot_arise(modes: list[Mode], where: str) -> str:
     wants = sorted({"an image" if "image" in mode.needs else "a second speaker" for mode in modes})
     return (
         f"{', '.join(mode.code for mode in modes)} cannot arise in {where}, for want of {' or '.join(wants)}. "
-        "Choose other modes: `warmstart list` says what each one needs."
+        "Choose other modes, or another system: `warmstart list` says what each mode needs."
     )

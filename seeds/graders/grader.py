@@ -201,9 +201,8 @@ class Grader:
             report = idle_report(environment, sandbox, limits or Limits())
             if report and report.success:
                 return error("it passes with nothing done, so no step could make it fail.")
-            doubt = f"Doing nothing gets no verdict: {report.detail}" if report and report.success is None else ""
-            if self.by_state:
-                return Verdict(result="pass", detail="" if self.needs_model else doubt)
+            if report and report.success is None and not self.needs_model:
+                return error(f"doing nothing gets no verdict, so its failures may get none: {report.detail}")
         try:
             right = self.right_answer(task)
         except Exception as problem:

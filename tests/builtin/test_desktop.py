@@ -67,7 +67,7 @@ SOLUTIONS = {
         typed("chrome://settings/searchEngines\n"),
         *keys("ctrl+f"),
         typed("bing.com"),
-        *keys("tab", "tab", "tab", "tab", "enter", "down", "enter"),
+        *keys("tab", "tab", "tab", "tab", "enter", "enter"),
     ],
 }
 
@@ -80,7 +80,7 @@ def test_a_task_of_the_makers_goes_from_0_to_1_in_each_application(docker, share
         solved, again = play(docker, benchmark, task_id, SOLUTIONS[task_id], pause=1.3 * (task_id == CALC))
         if task_id in (CALC, TERMINAL):
             again()
-        return [episode.report.detail if episode.report else episode.detail for episode in (idle, solved)]
+        return [(episode.report or episode).detail.partition(" Its command")[0] for episode in (idle, solved)]
 
     found = together(*(lambda task_id=task_id: scores(task_id) for task_id in SOLUTIONS))
     names = ("compare_table", "compare_line_spacing", "exact_match", "match_in_list")
@@ -115,17 +115,24 @@ def test_check_says_why_each_task_cannot_run(docker, tmp_path):
     write_task(tmp_path, "fails", config=[shell("mkdir /home/other")])
     write_task(tmp_path, "absent", config=[{"type": "launch", "parameters": {"command": ["inkscape"]}}])
     write_task(tmp_path, "rooted", config=[shell("sudo true")])
+    write_task(tmp_path, "parameter", config=[{"type": "open", "parameters": {"file": "a.txt"}}])
+    for name, right, wrong in (("metric", "exact_match", "exact_mach"), ("command", "cat done", "cta done | sort")):
+        path = write_task(tmp_path, name)
+        path.write_text(path.read_text().replace(right, wrong))
     picture = {"type": "vm_file", "path": "/etc/hostname", "dest": "a.png"}
     rule = {"type": "rule", "rules": {"type": "text", "text": "a"}}
     write_task(tmp_path, "stub", evaluator={"func": "compare_image_text", "result": picture, "expected": rule})
     found = {
         each.name: each for each in check_benchmark(Benchmark.load(CARD, tmp_path), sandbox=lambda: docker, limit=None)
     }
-    assert (found["fine"].ok, found["tasks can run here"].detail) == (True, "1 of 6")
+    assert (found["fine"].ok, found["tasks can run here"].detail) == (True, "1 of 9")
     reasons = {
         "done": "passes with nothing done",
-        "fails": "the set-up step `execute` failed: mkdir /home/other exited with code 1. mkdir: cannot create",
-        "absent": "the set-up step `launch` failed: [Errno 2] No such file or directory: 'inkscape'",
+        "fails": "the step `execute` of its `config` failed: mkdir /home/other exited with code 1. mkdir: cannot",
+        "absent": "the step `launch` of its `config` failed: [Errno 2] No such file or directory: 'inkscape'",
+        "parameter": "it takes path, not ['file']",
+        "metric": "no metric 'exact_mach'. Did you mean 'exact_match'?",
+        "command": "Its command printed ''. But the command could not do its work: /bin/sh: 1: cta: not found",
         "rooted": "`sudo`",
         "stub": "needs easyocr.Reader, which is not installed",
     }

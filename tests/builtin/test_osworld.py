@@ -37,7 +37,7 @@ def asked(monkeypatch):
 
 
 def reasons(data):
-    return {task.id: task.row["ungradable"] for task in Benchmark.load(CARD, data).tasks()}
+    return {task.id: task.row.get("ungradable") for task in Benchmark.load(CARD, data).tasks()}
 
 
 def downloads(url):
@@ -85,7 +85,28 @@ def test_a_task_cannot_name_a_file_outside_the_copy(tmp_path, asked):
     (tmp_path / "secret").write_text("key")
     (tmp_path / "tasks" / "files").mkdir(parents=True)
     write_task(tmp_path / "tasks", "one", config=downloads(f"{OSWORLD_FILES}/%2E%2E/../secret"))
-    assert reasons(tmp_path / "tasks")["one"] and asked == []
+    write_task(tmp_path / "tasks", "two", config=downloads("../secret"))
+    write_task(tmp_path / "tasks", "three", config=downloads(str(tmp_path / "secret")))
+    assert all(reasons(tmp_path / "tasks").values()) and asked == []
+
+
+def test_a_task_may_bring_its_own_document_and_those_that_can_run_come_first(tmp_path):
+    (tmp_path / "mine.txt").write_text("mine")
+    write_task(tmp_path, "a", config=downloads("absent.txt"))
+    write_task(tmp_path, "b", config=downloads("mine.txt"))
+    (task,) = Benchmark.load(CARD, tmp_path).tasks(1)
+    assert (task.id, [each.path.name for each in task.environment_files]) == ("b", ["mine.txt"])
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [("config", "confg"), ("postconfig", "postConfig"), ("download", "downlod"), ("vm_command_line", "vm_commandline")],
+)
+def test_a_misspelt_word_is_not_passed_over(tmp_path, right, wrong):
+    path = write_task(tmp_path, "one", config=downloads("one.json"), comment="A key that we do not read.")
+    assert reasons(path) == {"one": None}
+    path.write_text(path.read_text().replace(f'"{right}"', f'"{wrong}"'))
+    assert reasons(path)["one"].endswith(f"{wrong!r}. Did you mean {right!r}?")
 
 
 @pytest.mark.parametrize(
@@ -93,13 +114,13 @@ def test_a_task_cannot_name_a_file_outside_the_copy(tmp_path, asked):
     [
         ("{", "b.json cannot be read as a JSON object"),
         ("[]", "b.json cannot be read as a JSON object"),
+        ('{"id": "b", "instruction": "x"}', "b.json has no `evaluator`"),
         ('{"id": "b", "evaluator": {"func": "f"}}', "b.json has no `instruction`"),
         ('{"id": "b", "instruction": "x", "evaluator": {"func": "f"}, "config": [{}]}', "b.json is not in the form"),
         ('{"id": "b", "instruction": "x", "evaluator": {"result": {}}}', "b.json has no `func`"),
     ],
 )
 def test_a_broken_task_file_is_named(tmp_path, text, said):
-    write_task(tmp_path, "a")
     (tmp_path / "b.json").write_text(text)
     with pytest.raises(InputError, match=said):
         reasons(tmp_path)

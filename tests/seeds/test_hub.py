@@ -38,7 +38,7 @@ import pathlib, sys
 from warmstart.core.cards import built_in
 from warmstart.seeds.benchmark import Benchmark
 for task in Benchmark.load(built_in("benchmark")["osworld"], pathlib.Path(sys.argv[1])).tasks():
-    print(task.row["ungradable"], *(each.path.read_text() for each in task.environment_files))
+    print(task.row.get("ungradable"), *(each.path.read_text() for each in task.environment_files))
 """
 RESUMING = """
 import json, sys

@@ -142,7 +142,7 @@ class Desktop:
     def observe(self, body: Json) -> Json:
         """The screen as the last action left it, however long ago that was."""
         if body.get("view") == "tree":
-            raise RuntimeError("A desktop has no tree of elements. Choose a system that sees, such as openai_cua.")
+            raise SystemExit("A desktop has no tree of elements. Choose a system that sees, such as openai_cua.")
         Image.frombytes("RGB", self.size, self._settled, "raw", "BGRX").save(png := io.BytesIO(), "PNG")
         return {"screenshot": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"}
 

@@ -1,13 +1,14 @@
+import difflib
 import glob
 import json
 import re
+import textwrap
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 from warmstart.core.errors import FieldError, InputError, log
-from warmstart.core.text import shorten
 from warmstart.seeds.loading.data_source import Hub
 
 FILES = Hub(hub="xlangai/ubuntu_osworld_file_cache")
@@ -32,38 +33,42 @@ MISSING = {
 
 
 def load(source) -> Iterator[dict]:
-    """A task that cannot run here is marked, and none of its files is fetched."""
-    files = _Files(source)
+    """A task that cannot run here is marked, and none of its files is fetched. Those come last, for `limit`."""
+    files, skipped = _Files(source), []
     for path in _task_files(source):
         task = _read(path)
         row = {name: task.get(name) or [] for name in ("id", "instruction", "config", "evaluator")}
         try:
-            reason = _obstacle(task)
-            found = {} if reason else {url: files.find(task["id"], url, name) for url, name in _wanted(task)}
+            reason = _misspelling(task) or _obstacle(task)
+            found = {} if reason else {url: files.find(path, url, name) for url, name in _wanted(task)}
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path} is not in the form of OSWorld's tasks ({error!r}). Mend or remove it.") from None
-        if lacking := [url for url, path in found.items() if path is None]:
-            reason = files.why_not(lacking[0])
-        names = {} if reason else {url: f"downloads/{number}" for number, url in enumerate(found)}
-        given = {name: found[url] for url, name in names.items()}
-        yield row | {"ungradable": reason, "downloads": names, "environment_files": given}
+        if reason := reason or next((files.why_not(url) for url in found if found[url] is None), None):
+            skipped.append(row | {"ungradable": reason})
+            continue
+        names = {url: f"downloads/{number}" for number, url in enumerate(found)}
+        yield row | {"downloads": names, "environment_files": {name: found[url] for url, name in names.items()}}
+    yield from skipped
 
 
 def _task_files(source) -> list[Path]:
     """From a clone, any folder in it, one task's file, or an index such as test_small.json."""
     if source.local and source.local.is_file():
         index = _json(source.local)
-        if not all(isinstance(ids, list) for ids in index.values()):
+        if not _is_index(index):
             return [source.local]
         return [source.folder / "examples" / domain / f"{name}.json" for domain, ids in index.items() for name in ids]
     for layout in LAYOUTS if source.local or source.hub else ():
-        paths = source.find(layout)
-        if any("evaluator" in _json(path) for path in paths):
-            return [path for path in paths if not all(isinstance(ids, list) for ids in _json(path).values())]
+        if paths := [path for path in source.find(layout) if not _is_index(_json(path))]:
+            return paths
     raise InputError(
-        "osworld: no task file was found. Clone https://github.com/xlang-ai/OSWorld, and give the clone as `data` "
-        "in the recipe's source, or as --data."
+        f"osworld: no task file was found{f' in {source}' if source.local else ''}. Clone "
+        "https://github.com/xlang-ai/OSWorld, and give the clone as `data` in the recipe's source, or as --data."
     )
+
+
+def _is_index(content: dict) -> bool:
+    return bool(content) and all(isinstance(ids, list) for ids in content.values())
 
 
 def _json(path: Path) -> dict:
@@ -94,6 +99,21 @@ def _getters(task: dict) -> list[dict]:
     return _listed(task["evaluator"].get("result")) + _listed(task["evaluator"].get("expected"))
 
 
+def _misspelling(task: dict) -> str | None:
+    """The makers' files have keys that we do not read, so only a near miss is a fault. It could drop a `postconfig`."""
+    written = [
+        ("key", task, "config related_apps proxy"),
+        ("key", task["evaluator"], "postconfig result expected options conj"),
+        ("step", [step["type"] for step in _steps(task)], STEPS),
+        ("type", [getter["type"] for getter in _getters(task)], GETTERS),
+    ]
+    for kind, names, known in written:
+        for name in (name for name in names if name not in known.split()):
+            if meant := difflib.get_close_matches(name.casefold(), known.split(), 1, 0.85):
+                return f"it has the unknown {kind} {name!r}. Did you mean {meant[0]!r}?"
+    return None
+
+
 def _obstacle(task: dict) -> str | None:
     steps, getters = _steps(task), _getters(task)
     run = [step for step in steps if step["type"] != "download"] + [each.get("command") for each in getters]
@@ -114,13 +134,16 @@ def _obstacle(task: dict) -> str | None:
 
 
 def _wanted(task: dict) -> Iterator[tuple[str, str]]:
-    """Each URL, and the name under which the makers' code would have cached it."""
+    """Each URL, and where the makers' code would have cached it."""
+    cache = f"cache/{task['id']}"
     for step in _steps(task):
         for file in step["parameters"]["files"] if step["type"] == "download" else ():
-            yield file["url"], f"{uuid.uuid5(uuid.NAMESPACE_URL, file['url'])}_{Path(file['path']).name}"
+            yield file["url"], f"{cache}/{uuid.uuid5(uuid.NAMESPACE_URL, file['url'])}_{Path(file['path']).name}"
     for getter in _getters(task):
         if getter["type"] == "cloud_file":
-            yield from zip(_listed(getter["path"]), _listed(getter["dest"]), strict=True)
+            yield from zip(
+                _listed(getter["path"]), [f"{cache}/{name}" for name in _listed(getter["dest"])], strict=True
+            )
 
 
 class _Files:
@@ -130,10 +153,13 @@ class _Files:
         self._source, self._hub_answers = source, True
         self._folders = [source.folder, *source.folder.parents[:3]]
 
-    def find(self, task: str, url: str, cached: str) -> Path | None:
+    def find(self, task_file: Path, url: str, cached: str) -> Path | None:
+        if "://" not in url:  # A user's own document.
+            own = task_file.parent / url
+            return own if not {"", ".."} & set(url.split("/")) and own.is_file() else None
         name = _name_on_hub(url)
         for folder in self._folders:
-            for inner in filter(None, [name and f"files/{name}", f"cache/{task}/{cached}"]):
+            for inner in filter(None, [name and f"files/{name}", cached]):
                 if ".." not in inner.split("/") and (folder / inner).is_file():
                     return folder / inner
         if not (name and self._hub_answers) or ".." in name.split("/"):
@@ -142,11 +168,13 @@ class _Files:
             return next(iter(self._source.find(glob.escape(name), FILES)), None)
         except FieldError as error:
             self._hub_answers = False
-            cause = shorten(error.reason.splitlines()[0], 240)
+            cause = textwrap.shorten(error.reason.splitlines()[0], 200)
             log.warning(f"Tasks whose files are not in the local copy are skipped: {cause}")
             return None
 
     def why_not(self, url: str) -> str:
+        if "://" not in url:
+            return f"it needs {url}, which must lie in its own file's folder or below."
         if not (name := _name_on_hub(url)):
             return f"it needs {url}, which is not in the makers' dataset, or in their folder cache."
         hub = "lacks it" if self._hub_answers else "did not answer"

@@ -1,6 +1,8 @@
 """Scoring a desktop with the makers' own getters and metrics, from the package `desktop-env`."""
 
+import difflib
 import importlib
+import re
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -8,7 +10,7 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
-from desktop import HOME, Desktop
+from desktop import HOME, Desktop, Output
 from osworld_setup import SetUp, StepFailed, at_home
 from serve import Json
 
@@ -17,6 +19,8 @@ ABSENT = (
     "playwright", "playwright.sync_api", "pydrive", "pydrive.auth", "pydrive.drive",
 )  # fmt: skip
 """The evaluators import these, and use them only for sound, OCR, one check of PDFs, and live sites."""
+
+_COMPARE = "Compare the task's `result`, `expected` and `options` with what that metric takes."
 
 
 class Unscorable(BaseException):
@@ -67,6 +71,28 @@ class _Controller:
         return self._desktop.run(["python", "-c", command])._asdict()
 
 
+class _Commands:
+    """The two getters that go round the controller, to the virtual machine's port."""
+
+    def __init__(self, set_up: SetUp) -> None:
+        self._set_up = set_up
+        self.printed: list[str] = []
+        self.problems: list[str] = []
+
+    def output(self, _: object, getter: Json) -> str:
+        self.printed.append(self._run(getter).output)
+        return self.printed[-1]
+
+    def error(self, _: object, getter: Json) -> str:
+        return self._run(getter).error
+
+    def _run(self, getter: Json) -> Output:
+        done = self._set_up.run(getter["command"], getter.get("shell", False))
+        if done.code is None or re.search(r"(?m): (command )?not found$", done.error):
+            self.problems.append(f"the command could not do its work: {done.error.strip()[-200:] or 'it did not end'}.")
+        return done
+
+
 def verdict(task: Json, desktop: Desktop, set_up: SetUp, files: Mapping[str, bytes], *, gave_up: bool) -> Json:
     """Only a score of 1 passes. Only a score of 0 fails, and only if every step that prepares for scoring worked."""
     evaluator = task["evaluator"]
@@ -78,32 +104,40 @@ def verdict(task: Json, desktop: Desktop, set_up: SetUp, files: Mapping[str, byt
     problems = []
     for step in evaluator.get("postconfig") or []:
         try:
-            set_up.apply(step)
+            set_up.apply(step, "postconfig")
         except StepFailed as problem:
             problems.append(str(problem))
     name = " and ".join(dict.fromkeys(as_list(evaluator["func"])))
     with tempfile.TemporaryDirectory() as cache:
-        scorer = _scorer(task, desktop, set_up, cache)
+        scorer = _scorer(task, desktop, commands := _Commands(set_up), cache)
+        if any(getter and getter.__module__.endswith(".chrome") for getter in as_list(scorer.result_getter)):
+            desktop.run(["pkill", "--oldest", "chrome"])  # It writes its settings ten seconds late, or as it ends.
+            desktop.settle()
         written = {dest: files[url] for url, dest in references(evaluator)}
         for dest, data in (written | {dest: text.encode() for dest, text in set_up.outputs.items()}).items():
             Path(scorer.cache_dir, dest).write_bytes(data)
         try:
             score = float(scorer.evaluate())
         except Exception as problem:
-            return {"success": None, "detail": f"the evaluator {name} raised {problem!r:.300}."}
+            return {"success": None, "detail": f"the evaluator {name} raised {problem!r:.300}. {_COMPARE}"}
     detail = f"the evaluator {name} gave a score of {score:.3g}."
+    if score < 1 and commands.printed:
+        detail += f" Its command printed {commands.printed[0]!r:.300}."
+    problems += commands.problems
     if score >= 1 or (score == 0 and not problems):
         return {"success": score >= 1, "detail": detail}
-    return {"success": None, "detail": f"{detail} Before that, {problems[0]}" if problems else detail}
+    return {"success": None, "detail": f"{detail} But {problems[0]}" if problems else detail}
 
 
-def _scorer(task: Json, desktop: Desktop, set_up: SetUp, cache: str) -> Any:
+def _scorer(task: Json, desktop: Desktop, commands: _Commands, cache: str) -> Any:
     """The makers' environment, without its constructor, which would start a virtual machine."""
     sys.modules.update({name: _Absent(name) for name in ABSENT})
     makers: Any = importlib.import_module("desktop_env.desktop_env")
-    # These two go round the controller, to the virtual machine's port.
-    makers.getters.get_vm_command_line = lambda _, asked: set_up.run(asked["command"], asked.get("shell", False)).output
-    makers.getters.get_vm_command_error = lambda _, asked: set_up.run(asked["command"], asked.get("shell", False)).error
+    makers.getters.get_vm_command_line, makers.getters.get_vm_command_error = commands.output, commands.error
+    for name in as_list(task["evaluator"]["func"]):
+        if not hasattr(makers.metrics, name):
+            nearest = difflib.get_close_matches(name, dir(makers.metrics), 1, 0)[0]
+            raise Unscorable(f"desktop-env has no metric {name!r}. Did you mean {nearest!r}?")
     scorer = makers.DesktopEnv.__new__(makers.DesktopEnv)
     scorer.cache_dir_base, scorer.enable_proxy, scorer.action_history = cache, False, []
     scorer.controller, scorer.setup_controller = _Controller(desktop), SimpleNamespace(setup=lambda *_: True)

@@ -1,8 +1,10 @@
 """The set-up steps of OSWorld's task files. Unlike the makers' own code, this raises when a command fails."""
 
+import inspect
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from desktop import HOME, Desktop, Output
@@ -25,27 +27,29 @@ class SetUp:
         self.outputs: dict[str, str] = {}
         """What commands printed, by the name of the file in which an evaluator looks for it."""
 
-    def apply(self, step: Json) -> None:
+    def apply(self, step: Json, part: str = "config") -> None:
         """Each step waits until the desktop is idle, so a `sleep` has nothing left to do. Raises StepFailed."""
-        kind, parameters = step["type"], step["parameters"]
+        kind, parameters = step["type"], step.get("parameters") or {}
+        handle: Callable[..., object] = {
+            "download": self._download,
+            "open": self._open,
+            "launch": self._launch,
+            "execute": self._execute,
+            "command": self._execute,
+            "activate_window": partial(self._window, "-a"),
+            "close_window": partial(self._window, "-c"),
+            "chrome_open_tabs": lambda urls_to_open: self._launch(["google-chrome", *urls_to_open]),
+            "sleep": lambda seconds: None,
+        }[kind]
+        failed, takes = f"the step `{kind}` of its `{part}` failed", inspect.signature(handle)
         try:
-            match kind:
-                case "download":
-                    self._download(**parameters)
-                case "open":
-                    self._open(**parameters)
-                case "launch":
-                    self._launch(**parameters)
-                case "execute" | "command":
-                    self._execute(**parameters)
-                case "activate_window" | "close_window":
-                    self._window("-a" if kind == "activate_window" else "-c", **parameters)
-                case "chrome_open_tabs":
-                    self._launch(["google-chrome", *parameters["urls_to_open"]])
-                case _ if kind != "sleep":
-                    raise StepFailed("there is no such kind of step here.")
-        except (StepFailed, OSError, TypeError) as problem:
-            raise StepFailed(f"the set-up step `{kind}` failed: {problem}") from None
+            takes.bind(**parameters)
+        except TypeError:
+            raise StepFailed(f"{failed}: it takes {', '.join(takes.parameters)}, not {[*parameters]}.") from None
+        try:
+            handle(**parameters)
+        except (StepFailed, OSError, ValueError) as problem:
+            raise StepFailed(f"{failed}: {problem}") from None
 
     def run(self, command: str | list[str], shell: bool = False) -> Output:
         """Raises OSError."""
