@@ -96,7 +96,10 @@ def test_each_card_has_a_description_a_framework_and_a_profile_that_fits_it(name
     if name.startswith(("tool-agent", "mini-swe")):  # The release has no such framework: the benchmark picks the modes.
         return
     assert system.card.export_as in FRAMEWORKS
-    profile = default_profile(None, system.card.export_as, taxonomy)
+    # Users export any system under these two names, which must not change its modes.
+    family = "gui" if name in ("coact", "openai_cua") else None
+    assert not family or default_profile("math", name, taxonomy) == default_profile("math", "unknown", taxonomy)
+    profile = default_profile(family, system.card.export_as, taxonomy)
     assert profile != default_profile(None, "unknown", taxonomy)
     injectable = {each for each in system.speakers if system.card.speakers[each].injectable}
     assert {each for share in profile.modes.values() for each in share.speakers or []} <= injectable
