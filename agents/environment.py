@@ -55,8 +55,8 @@ class SavedEnvironmentCard(SystemCard):
     """Folders that it can write beside its working directory, such as `/tmp`. Each starts empty, and counts toward
     `limits.memory_mb`. An environment that has some runs only in Docker."""
     try_each_task: bool = False
-    """True if some tasks may not start, or may not fail with nothing done. `check` then tries each with no agent, and so
-    does a run before it pays for one."""
+    """True if some tasks may not start, or may not fail with nothing done. `check` then tries each with no agent, and
+    so does a run before it pays for one."""
 
     @field_validator("writable")
     @classmethod
