@@ -48,7 +48,9 @@ class World:
     name = "simulated"
     system = System(SystemCard(name="agent", command=["none"]), {})
     benchmark = SimpleNamespace(
-        name="tasks", card=SimpleNamespace(shareable=True, family=None), grader=SimpleNamespace(key="", version=1)
+        name="tasks",
+        card=SimpleNamespace(shareable=True, family=None),
+        grader=SimpleNamespace(name="exact", key="", version=1),
     )
     settings, window = ModelSettings(model="simulated"), None
 
