@@ -9,6 +9,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from ...core.step import Step, ToolCall
+from ...models.image_scaling import BROKEN, FORMATS
 
 Point = tuple[float, float]
 
@@ -27,7 +28,7 @@ _PLACED = (
     re.compile(rf"(click|hover)\({_NUMBER},{_NUMBER}(?:,\s*)?\)"),
     re.compile(rf"""(fill|select)\({_NUMBER},{_NUMBER},\s*["']"""),
 )
-_UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+_UNREADABLE = (*BROKEN, ValueError)
 _LARGEST = 1e9
 
 
@@ -106,7 +107,7 @@ def pixels_of(screen: bytes) -> Image.Image | None:
 
 
 def _opened(screen: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(screen), formats=("PNG", "JPEG", "GIF", "WEBP"))
+    return Image.open(io.BytesIO(screen), formats=FORMATS)
 
 
 def _called(call: ToolCall) -> tuple[str, list[Point]]:

@@ -30,8 +30,8 @@ GIMP = HOME / ".config/GIMP/2.10"
 FOLDERS = ("Desktop", "Documents", "Downloads", "Music", "Pictures", "Videos")
 COMMAND_SECONDS = 120
 OUTPUT_BYTES = 1 << 20
-BETWEEN_LINES = 0.25
-"""The seconds of quiet after each line that is typed, since Enter may open a window for the next."""
+BRIEF_REST = 0.25
+"""The seconds of quiet between the parts of one action, since a part may open a window for the next."""
 INTERPRETERS = ("python", "bash")
 
 _SESSION = {
@@ -89,7 +89,7 @@ class Desktop:
         self._start_screen()
         for program in (["openbox"], ["tint2"], ["pcmanfm", "--desktop"]):  # One by one, so that they stack alike.
             self.launch(program)
-            self.settle(BETWEEN_LINES)
+            self.settle(BRIEF_REST)
         self.run(["xdotool", "key", "Shift_L"])  # The first key changes the server's keyboard, and is lost.
 
     def _start_screen(self) -> None:
@@ -154,7 +154,7 @@ class Desktop:
             return {"error": str(problem)}
         for number, command in enumerate(commands):
             if number:
-                self.settle(BETWEEN_LINES)
+                self.settle(BRIEF_REST)
             done = self.run(["xdotool", *command.words], command.text)
             if done.code != 0:
                 raise RuntimeError(f"xdotool failed: {done.error}")
