@@ -13,8 +13,9 @@ from ...core.files import write_atomically
 from ...core.progress import progress_log
 from ...core.records import digest
 from ...injector.method import InjectionSetup, method_hash
-from ...injector.scheduling.job_results import JobResults, ResultKeys
+from ...injector.scheduling.job_results import JobResults
 from ...injector.scheduling.jobs import SeedJob
+from ...injector.scheduling.result_keys import ResultKeys
 from ...injector.scheduling.run_plan import RunPlan
 from ...injector.templates import Templates
 from ...models.model import Model

@@ -17,8 +17,9 @@ from ..method import EvidenceSettings
 from ..outcomes import BARS_THE_SEED, KEPT, PASSED
 from ..step_facts import SeedFacts, sites_for
 from .goal import Goal
-from .job_results import JobHistory, JobResults, ResultKeys
+from .job_results import JobHistory, JobResults
 from .jobs import ForkJob, ScoutJob, SearchJob, SeedJob
+from .result_keys import ResultKeys
 from .scheduler import Scheduler
 from .seedless_source import is_fault_of_set_up, why_stopped
 from .trace_counts import cost_of
