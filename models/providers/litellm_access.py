@@ -5,7 +5,9 @@ These names are why pyproject.toml bounds its version. tests/models/test_litellm
 
 import logging
 import os
+import uuid
 import warnings
+from datetime import datetime
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -40,6 +42,19 @@ def litellm() -> Any:
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module="pydantic|litellm")
     return litellm
+
+
+def completion(arguments: Json, *, priced: bool) -> Any:
+    """`litellm.completion`, without its log of the call, and with its cost only if it is to be `priced`.
+
+    Nothing reads the log, and the two take a third of a call's CPU, the more for a model that is not in the table.
+    """
+    utils, arguments = litellm().utils, arguments | {"litellm_call_id": str(uuid.uuid4()), "is_async_call": False}
+    call, arguments = utils.function_setup("completion", utils.Rules(), datetime.now(), **arguments)
+    call.claim_sync_success_log()  # It is written once, by whoever claims it first.
+    if not priced:
+        call.response_cost_calculator = lambda *_, **__: None
+    return litellm().completion(**arguments, litellm_logging_obj=call)
 
 
 @cache

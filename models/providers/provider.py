@@ -1,6 +1,5 @@
 """One model behind LiteLLM: its key, its price, and one call."""
 
-import copy
 import json
 import math
 import os
@@ -20,7 +19,7 @@ from ..spend.paid_call import Busy
 from . import quirks
 from .error_kinds import classify_error
 from .gemini_route import routed
-from .litellm_access import http_client, litellm, reply_headers
+from .litellm_access import completion, http_client, litellm, reply_headers
 from .prompt_truncation import PromptTruncationWatch
 from .quirks.bound_thinking import THINKING, THINKING_REFUSED, drop_thinking, note_prefix
 from .quirks.model_facts import ModelFacts
@@ -30,6 +29,7 @@ LOCAL_MAX_TOKENS = 512
 
 # These take a client with each call. Those that go through OpenAI's SDK take `client_session`.
 _TAKE_A_CLIENT = ("anthropic", "gemini", "openrouter", "hosted_vllm", "ollama", "ollama_chat")
+_ONE_TRY = {"num_retries": 0, "max_retries": 0, "drop_params": True}
 # LiteLLM reports each of these as a reply that ended well.
 _BROKEN_OFF = re.compile("(?i)abort|error|insufficient|malformed|unexpected|too_many|missing")
 
@@ -113,15 +113,15 @@ class Provider:
 
     def _call(self, request: Json, max_tokens: int, headers: dict[str, str] | None) -> tuple[Json, Any]:
         """The request as it was fitted to the model, and LiteLLM's response."""
-        fitted = quirks.fit(copy.deepcopy(request), self.facts, max_tokens)
+        fitted = quirks.fit(_copied(request), self.facts, max_tokens)
         # Another copy, since LiteLLM edits messages in place.
-        arguments = copy.deepcopy(fitted) | self.prepare() | {"timeout": self.settings.timeout}
+        arguments = _copied(fitted) | self.prepare() | {"timeout": self.settings.timeout}
         if headers and self.settings.api_base:
             arguments["extra_headers"] = headers
         if self.facts.provider in _TAKE_A_CLIENT:
             arguments["client"] = litellm().HTTPHandler(client=http_client(self.settings.timeout))
         try:
-            response = litellm().completion(**arguments, num_retries=0, max_retries=0, drop_params=True)
+            response = completion(arguments | _ONE_TRY, priced=bool(self.ceiling) and not self.settings.price)
         except Exception as error:
             raise classify_error(error, self.settings, self._key, prompt_characters(request)) from None
         if response is None:  # LiteLLM mends some rejected requests once, and then gives up in silence.
@@ -219,6 +219,13 @@ class Provider:
             return (prompt + usage.completion_tokens * price.output) / 1e6
         at_most = (usage.prompt_tokens * self.ceiling.input + usage.completion_tokens * self.ceiling.output) / 1e6
         return response.hidden_params.get("response_cost") or at_most
+
+
+def _copied(value: Any) -> Any:
+    """A deep copy of JSON that shares its texts, at a fifth of the cost of `deepcopy`."""
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    return [_copied(item) for item in value] if isinstance(value, list) else value
 
 
 def _ending(choice: Any) -> str:

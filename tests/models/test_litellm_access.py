@@ -22,6 +22,18 @@ def ask(server, model, messages=ASKED):
     return litellm().completion(model, messages, api_base=server.url, api_key="dummy", num_retries=0, max_retries=0)
 
 
+@pytest.mark.parametrize("priced", [True, False])
+def test_a_call_is_not_logged_and_is_priced_once_at_most(serve, monkeypatch, priced):
+    prices, logs, price = [], [], litellm().response_cost_calculator
+    monkeypatch.setattr(litellm(), "response_cost_calculator", lambda **call: prices.append(1) or price(**call))
+    monkeypatch.setattr(litellm().utils.executor, "submit", lambda *log: logs.append(log))
+    call = {"model": "gpt-5.4", "messages": ASKED, "api_base": serve(lambda body: "hi").url, "api_key": "dummy"}
+    cost = litellm_access.completion(call, priced=priced).hidden_params["response_cost"]
+    assert (len(prices), logs) == (priced, [])
+    assert cost == (litellm().completion(**call).hidden_params["response_cost"] if priced else None)
+    assert logs or not priced
+
+
 def test_our_client_takes_litellms_ssl_settings(monkeypatch):
     litellm()
     monkeypatch.setattr(httpx, "Client", dict)

@@ -203,12 +203,37 @@ PRICE = {"input": 2, "output": 10, "cached_input": 0.2}
         (OLLAMA, None, 0),
         (SONNET, PRICE, 100 * 2 + 700 * 0.2 + 200 * 2.5 + 10 * 10),
         (ROUTED, PRICE | {"cache_write": 4}, 100 * 2 + 700 * 0.2 + 200 * 4 + 10 * 10),
+        (CODEX, PRICE, 300 * 2 + 700 * 0.2 + 10 * 10),
         (VLLM, PRICE, 300 * 2 + 700 * 0.2 + 10 * 10),
     ],
 )
 def test_cache_reads_and_writes_and_thoughts_are_priced(serve, settings, model, price, millionths):
     reply, dollars = Provider(settings(model, serve(native).url, price=price)).send({"messages": [user("go")]}, 99)
     assert (reply.input_tokens, reply.output_tokens, dollars) == (1000, 10, pytest.approx(millionths / 1e6))
+
+
+@pytest.mark.parametrize(
+    ("model", "answer", "millionths"),
+    [
+        (
+            "gpt-5.4",
+            {"prompt_tokens": 300_000, "prompt_tokens_details": {"cached_tokens": 100_000}, "completion_tokens": 50}
+            | {"completion_tokens_details": {"reasoning_tokens": 40}},
+            200_000 * 5 + 100_000 * 0.5 + 50 * 22.5,
+        ),
+        (
+            GEMINI,
+            {"promptTokenCount": 300_000, "cachedContentTokenCount": 100_000, "totalTokenCount": 300_050}
+            | {"candidatesTokenCount": 10, "thoughtsTokenCount": 40},
+            200_000 * 2.5 + 100_000 * 0.25 + 50 * 15,
+        ),
+    ],
+)
+def test_a_long_prompt_and_its_reasoning_are_priced_at_the_long_rates(serve, settings, model, answer, millionths):
+    said = Http(200, gemini({"text": "a"}).body | {"usageMetadata": answer})
+    server = serve(lambda body: said if model == GEMINI else {"content": "a", "usage": answer})
+    dollars = Provider(settings(model, server.url)).send({"messages": [user("go")]}, 99)[1]
+    assert dollars == pytest.approx(millionths / 1e6, rel=1e-9)
 
 
 def test_the_worst_case_counts_cache_writes_and_regional_prices(settings):
