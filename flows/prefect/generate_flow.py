@@ -18,7 +18,7 @@ from ..recipe import Recipe
 from ..run_loop import Done, RunLoop, open_run
 from ..setup.loaded_recipe import LoadedRecipe
 from .remote_worker import loaded_for
-from .temporary_server import import_prefect, prefect_api
+from .temporary_server import import_prefect, prefect_api, recorded_if_watched
 
 import_prefect()  # First, since users may import this file themselves, as a deployment does.
 
@@ -157,18 +157,22 @@ def do_job_in(out: str, lease: str, job: Job) -> None:
 
 
 def _submit_all(out: str, kind: type, work: Any) -> None:
-    run = RUNS[out]
-    with ThreadPoolExecutor(run.loaded.recipe.concurrency) as waiters:
+    run, here = RUNS[out], recorded_if_watched(work)
+    in_threads = run.loaded.recipe.runner.kind == "threads"
+    with ThreadPoolExecutor(run.loaded.recipe.concurrency) as threads:
         for job, done in _jobs(out, kind):
             try:
-                waiters.submit(_await, work.submit(out, run.lease, job.model_dump()), done)
+                given = (out, run.lease, job.model_dump())
+                # Prefect's own thread pool keeps a little of every task that it has run, until the flow ends.
+                end = partial(here, *given) if in_threads else work.submit(*given).result
+                threads.submit(contextvars.copy_context().run, _await, end, done)
             except Exception as error:
                 done(error)
 
 
-def _await(future: Any, done: Done) -> None:
+def _await(end: Callable[[], None], done: Done) -> None:
     try:
-        future.result()
+        end()
     except BaseException as error:
         lost = not isinstance(error, WarmstartError) and type(error).__module__.startswith(("distributed", "ray"))
         done(Unavailable(f"A worker was lost: {error}") if lost else error)

@@ -8,6 +8,7 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
 from ...audit.judging.runner import Jobs, JudgeRunner
+from .temporary_server import recorded_if_watched
 
 
 def run_as_flow(runner: JudgeRunner, jobs: Jobs, names: Mapping[str, str], concurrency: int) -> None:
@@ -19,7 +20,7 @@ def run_as_flow(runner: JudgeRunner, jobs: Jobs, names: Mapping[str, str], concu
 
     @flow(name="plausibility")
     def plausibility() -> None:
-        in_flow = contextvars.copy_context()
-        runner.run({key: partial(in_flow.copy().run, rate, names[key], key) for key in jobs}, concurrency)
+        in_flow, work = contextvars.copy_context(), recorded_if_watched(rate)
+        runner.run({key: partial(in_flow.copy().run, work, names[key], key) for key in jobs}, concurrency)
 
     plausibility()

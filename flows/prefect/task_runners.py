@@ -44,7 +44,7 @@ class RunnerSettings(Settings):
 
     def _connect(self, stack: ExitStack, concurrency: int) -> Any:
         if self.kind == "threads":
-            return import_module("prefect.task_runners").ThreadPoolTaskRunner(max_workers=concurrency)
+            return None  # Each subflow calls its tasks in threads of its own.
         if self.kind == "ray":
             ray = import_module("prefect_ray")
             # A job mostly waits for a model. Ray gives each its own process, and by default a whole core.

@@ -4,6 +4,8 @@ Prefect's own temporary server shares one SQLite file among runs, writes to the 
 outlives a `kill -9`. This one has a database to itself, and ends when its standard input closes.
 """
 
+import asyncio
+import gc
 import logging
 import os
 import secrets
@@ -14,8 +16,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from importlib import import_module
 from importlib.metadata import version
@@ -34,7 +36,10 @@ NO_TELEMETRY = {
 QUIET = NO_TELEMETRY | {"PREFECT_LOGGING_LEVEL": "CRITICAL", "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL"}
 _LOGGERS = ("prefect", "prefect.flow_runs", "prefect.task_runs", "prefect._internal")
 
+AsgiApp = Callable[[Any, Any, Any], Awaitable[None]]
+
 _within_api = ContextVar("within_api", default=False)
+_temporary = ContextVar("temporary", default=False)
 
 
 def import_prefect() -> None:
@@ -70,6 +75,11 @@ def prefect_api() -> Iterator[None]:
         yield
 
 
+def recorded_if_watched(task: Any) -> Callable[..., None]:
+    """The task, or just its function under the temporary server, where nobody could look at its runs."""
+    return task.fn if _temporary.get() else task
+
+
 def _in_users_flow() -> bool:
     return "prefect" in sys.modules and import_module("prefect.context").FlowRunContext.get() is not None
 
@@ -96,7 +106,8 @@ def _connect(stack: ExitStack) -> None:
     else:
         updates[settings.PREFECT_API_URL], updates[settings.PREFECT_API_AUTH_STRING] = ready()
         updates[settings.PREFECT_LOGGING_TO_API_ENABLED] = False
-        # Nobody can look at this server, and sending it each task's events would cost more than the task.
+        # Nobody can look at this server, so it is sent no events.
+        stack.callback(_temporary.reset, _temporary.set(True))
         EventsWorker.set_client_override(NullEventsClient)
         stack.callback(EventsWorker.set_client_override, None)
     stack.enter_context(settings.temporary_settings(updates))
@@ -119,6 +130,7 @@ def _temporary_server() -> Iterator[Callable[[], tuple[str, str]]]:
     password, home = f"warmstart:{secrets.token_hex()}", tempfile.mkdtemp(prefix="warmstart-prefect-")
     env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")} | QUIET
     env |= {"PREFECT_HOME": home, "PREFECT_SERVER_API_AUTH_STRING": password, "PREFECT_UI_ENABLED": "0"}
+    env |= {"PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "0", "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "0"}
     with (Path(home) / "log").open("wb") as log:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
         child = subprocess.Popen([sys.executable, "-P", "-m", __name__], env=env, start_new_session=True, **pipes)
@@ -147,6 +159,7 @@ def _serve(home: Path) -> None:
     if migrated.exists():
         shutil.copyfile(migrated, database)
         os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
+    gc.disable()  # Starting makes little garbage, and looking for it is a fifth of the time.
     import uvicorn
     from prefect.server.api.server import create_app
 
@@ -156,12 +169,25 @@ def _serve(home: Path) -> None:
             if self.started:
                 if not migrated.exists():
                     _copy_database(database, migrated)
+                gc.freeze()
+                gc.enable()
                 print(listener.getsockname()[1], flush=True)
 
     listener = socket.create_server(("127.0.0.1", 0))
-    Server(uvicorn.Config(create_app(ephemeral=True, webserver_only=True, final=True), log_level="error")).run(
-        [listener]
-    )
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each reply's body is held back for 40 ms.
+    app = _one_at_a_time(create_app(ephemeral=True, webserver_only=True, final=True))
+    Server(uvicorn.Config(app, log_level="error")).run([listener])
+
+
+def _one_at_a_time(app: AsgiApp) -> AsgiApp:
+    """SQLite refuses one of two subflows that start or end together, and its client waits seconds to ask again."""
+    turn = asyncio.Lock()
+
+    async def in_turn(scope: Any, receive: Any, send: Any) -> None:
+        async with turn if scope["type"] == "http" else nullcontext():
+            await app(scope, receive, send)
+
+    return in_turn
 
 
 def _copy_database(source: Path, target: Path) -> None:

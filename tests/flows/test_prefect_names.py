@@ -1,15 +1,17 @@
 """The parts of Prefect that its docs do not offer. When this passes on a newer Prefect, its bound may be raised."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
-from warmstart.flows.prefect.temporary_server import prefect_api
+from warmstart.flows.prefect.temporary_server import prefect_api, recorded_if_watched
 
 
 @pytest.mark.slow
-def test_the_temporary_server_answers_only_with_its_password_and_is_sent_no_events(monkeypatch):
+def test_the_temporary_server_answers_all_who_have_its_password_and_is_sent_no_events(monkeypatch):
     monkeypatch.delenv("PREFECT_API_URL", raising=False)
     with prefect_api():
         import httpx
-        from prefect import get_client, settings
+        from prefect import get_client, settings, task
         from prefect.events.clients import NullEventsClient
         from prefect.events.worker import EventsWorker
 
@@ -19,4 +21,13 @@ def test_the_temporary_server_answers_only_with_its_password_and_is_sent_no_even
             assert client.read_flow_runs() == []
         assert httpx.post(f"{url}/flow_runs/filter", trust_env=False).status_code == 401
         assert EventsWorker.instance().client_type is NullEventsClient
+        work = task(lambda: None)
+        assert recorded_if_watched(work) is work.fn
+
+        # Subflows start together. One that was refused would hold its jobs back for seconds.
+        auth = tuple(settings.get_current_settings().api.auth_string.get_secret_value().split(":"))
+        with httpx.Client(base_url=url, auth=auth, trust_env=False, timeout=60) as http, ThreadPoolExecutor(16) as pool:
+            run = {"flow_id": http.post("/flows/", json={"name": "inject"}).json()["id"], "state": {"type": "PENDING"}}
+            assert set(pool.map(lambda _: http.post("/flow_runs/", json=run).status_code, range(32))) == {201}
+    assert recorded_if_watched(work) is work
     assert settings.get_current_settings().api.url is None
