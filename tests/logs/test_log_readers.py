@@ -112,6 +112,27 @@ def test_inspect_examples_are_no_steps_and_only_a_plain_score_is_a_verdict(tmp_p
         verdicts(tmp_path, strict=True)
 
 
+@pytest.mark.slow
+def test_inspect_gives_no_verdict_for_a_scorers_fault_and_keeps_a_providers_own_tool(tmp_path):
+    logs, model = pytest.importorskip("inspect_ai.log"), pytest.importorskip("inspect_ai.model")
+    from inspect_ai.scorer import Score
+
+    used = model.ContentToolUse(tool_type="web_search", id="s", name="search", arguments="{}", result="2 hits")
+    messages = [model.ChatMessageUser(content="2+2?"), model.ChatMessageAssistant(content=[used])]
+    common = {"epoch": 1, "input": "2+2?", "target": "4", "messages": messages}
+    wanted = {"refusal": "failed", "timeout": "unknown", "grader_failed": "unknown", "zeroed": "unknown"}
+    samples = [logs.EvalSample(id=why, scores={"a": Score(value="I", reason=why)}, **common) for why in wanted]
+    struck = logs.ProvenanceData(author="ann")
+    samples.append(logs.EvalSample(id="struck", scores={"a": Score(value="I")}, invalidation=struck, **common))
+    spec = logs.EvalSpec(
+        created="2026-01-01T00:00:00Z", task="t", dataset=logs.EvalDataset(), model="m", config=logs.EvalConfig()
+    )
+    logs.write_eval_log(logs.EvalLog(eval=spec, samples=samples), tmp_path / "log.json")
+    assert verdicts(tmp_path) == wanted | {"struck": "unknown"}
+    run = next(iter(warmstart.load(tmp_path)))
+    assert (run.question, outline(run)) == ("2+2?", [("agent", "", ["search"], "2 hits")])
+
+
 def test_without_inspect_its_logs_name_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "inspect_ai.log", None)
     save(tmp_path / "log.json", {"version": 2, "eval": {"task": "t"}})
@@ -171,6 +192,35 @@ def test_a_harbor_trial_is_one_run_with_its_subagents_its_continuation_and_its_r
     [run] = warmstart.load(tmp_path)
     assert outline(run) == [("lead", "Help.", [], "4"), ("helper", "4", [], None), ("lead", "5", [], None)]
     assert (run.images, verdicts(tmp_path)) == ([], {"sums": verdict})
+
+
+def test_each_step_of_a_harbor_trial_has_its_own_verdict_and_a_simulated_user_is_no_run(tmp_path):
+    ends = {"a": (1, None), "b": (0, None), "c": (0, {"exception_type": "RateLimitError"})}
+    for name, (reward, _) in ends.items():
+        folder = tmp_path / "steps" / name
+        for side in ("agent", "user-agent"):
+            save(folder / side / "trajectory.json", atif(side, ("user", name, {}), ("agent", side, {})))
+        save(folder / "verifier" / "reward.txt", reward)
+    results = [
+        {"step_name": name, "verifier_result": {"rewards": {"reward": reward}}, "exception_info": error}
+        for name, (reward, error) in ends.items()
+    ]
+    whole = {"task_name": "sums", "verifier_result": {"rewards": {"reward": 0.33}}}
+    save(tmp_path / "result.json", whole | {"step_results": results})
+    found = [(each.run.task_id, each.verdict) for each in graded_runs(tmp_path)]
+    assert found == [("sums", "passed"), ("sums", "failed"), ("sums", "unknown")]
+
+
+def test_mini_names_the_benchmark_of_its_batch(tmp_path):
+    other = mini("b")
+    other["info"]["config"] = {"agent_type": "minisweagent.run.benchmarks.programbench.ProgramBenchAgent"}
+    save(tmp_path / "a.traj.json", mini("a"))
+    save(tmp_path / "b.traj.json", other)
+    assert [run.benchmark for run in warmstart.load(tmp_path)] == ["swe-bench", "programbench"]
+
+
+def test_a_full_window_in_tau2_may_be_the_customers(tmp_path):
+    assert verdicts(save(tmp_path / "a.json", tau2((0, "context_window_exceeded")))) == {"0": "unknown"}
 
 
 def test_mini_keeps_a_malformed_reply_and_reads_the_responses_api(tmp_path):

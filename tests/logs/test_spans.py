@@ -164,3 +164,58 @@ def test_content_in_log_records_beside_the_spans(tmp_path):
     logs = {"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}
     run = read(tmp_path, [logs, otlp("b", None, 1, {"gen_ai.operation.name": "chat"})]).run
     assert (run.question, outline(run)) == ("1+2?", [("agent", "3", [], None)])
+
+
+def llm(own, start, **groups):
+    """An OpenInference span. Each group is a list of flat messages."""
+    keys = {
+        f"llm.{group}.{n}.{key}": value
+        for group, items in groups.items()
+        for n, item in enumerate(items)
+        for key, value in item.items()
+    }
+    return own, None, start, keys | {"openinference.span.kind": "LLM"}
+
+
+def said(role, content=None, **keys):
+    return {f"message.{key}": value for key, value in {"role": role, "content": content, **keys}.items() if value}
+
+
+@pytest.mark.parametrize("name", [{"id": "c"}, {}])
+def test_openinference_gives_a_call_twice_and_a_result_in_parts_as_json(tmp_path, name):
+    call = name | {"function.name": "add", "function.arguments": '{"a": 1}'}
+    keys = {f"{at}.tool_call.{key}": value for at in ("contents.0", "tool_calls.0") for key, value in call.items()}
+    reply = said("assistant", **keys, **{"contents.0.message_content.type": "tool_use"})
+    history = [said("user", "1+2?"), reply, said("tool", json.dumps([{"type": "text", "text": "3"}]))]
+    first = llm("a", 1, input_messages=history[:1], output_messages=[reply])
+    last = llm("b", 5, input_messages=history, output_messages=[said("assistant", "3")])
+    assert outline(read(tmp_path, [first, last]).run) == [("agent", "", ["add"], "3"), ("agent", "3", [], None)]
+
+
+def test_a_request_that_holds_only_what_is_new_gives_the_result(tmp_path):
+    reply = said("assistant", **{"tool_calls.0.tool_call.id": "c", "tool_calls.0.tool_call.function.name": "add"})
+    first = llm("a", 1, input_messages=[said("user", "1+2?")], output_messages=[reply])
+    new = [said("system", "Be exact."), said("tool", "3", tool_call_id="c")]
+    last = llm("b", 5, input_messages=new, output_messages=[said("assistant", "3")])
+    assert outline(read(tmp_path, [first, last]).run)[0] == ("agent", "", ["add"], "3")
+
+
+def test_a_completion_with_two_choices_is_its_first(tmp_path):
+    span = llm("a", 1, prompts=[{"prompt.text": "1+2?"}], choices=[{"completion.text": text} for text in "34"])
+    span[3]["llm.invocation_parameters"] = '{"n": 2}'
+    run = read(tmp_path, [span]).run
+    assert (run.question, outline(run)) == ("1+2?", [("agent", "3", [], None)])
+
+
+def test_a_providers_own_tool_keeps_its_arguments_and_its_result(tmp_path):
+    call = {"type": "server_tool_call", "id": "s", "name": "search", "server_tool_call": {"query": "x"}}
+    result = {"type": "server_tool_call_response", "id": "s", "server_tool_call_response": {"hits": 2}}
+    text = [{"type": "text", "content": "Go."}]
+    turns = [{"role": role, "parts": parts} for role, parts in [("user", text), ("assistant", [call, result])]]
+    turns.append({"role": "assistant", "parts": text})
+    own = [
+        (str(n), None, 5 * n, {"gen_ai.input.messages": turns[:n], "gen_ai.output.messages": [turns[n]]})
+        for n in (1, 2)
+    ]
+    step = read(tmp_path, own).run.steps[0]
+    assert (step.tool_calls[0].arguments, step.observation) == ('{"query": "x"}', '{"hits": 2}')

@@ -136,11 +136,20 @@ def _content(content: Any, folder: Path, role: str) -> LogMessage:
 
 
 def _trial(path: Path) -> Json:
-    """Harbor keeps a trajectory in <trial>/agent/, and the trial's result above it."""
+    """Harbor keeps a trajectory in <trial>/agent/ or <trial>/steps/<name>/agent/, and the result in <trial>."""
     folder = path.absolute().parent
-    if folder.name != "agent" or not (result := folder.with_name("result.json")).is_file():
+    if folder.name != "agent":
         return {}
-    return json.loads(result.read_bytes())
+    if (result := folder.with_name("result.json")).is_file():
+        return json.loads(result.read_bytes())
+    steps = folder.parent.parent
+    if steps.name != "steps" or not (result := steps.with_name("result.json")).is_file():
+        return {}
+    trial = json.loads(result.read_bytes())
+    own = next((each for each in trial.get("step_results") or [] if each["step_name"] == folder.parent.name), {})
+    # The trial's reward is that of all its steps.
+    error = own.get("exception_info") or trial.get("exception_info")
+    return trial | {"verifier_result": own.get("verifier_result"), "exception_info": error}
 
 
 def _rewards(path: Path, trial: Json) -> dict[str, bytes]:

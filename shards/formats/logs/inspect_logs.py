@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 _PASSED = {"c": True, "true": True, "yes": True, "i": False, "n": False, "false": False, "no": False}
 """`P`, for partly correct, is neither."""
+_NOT_THE_AGENTS = ("grader_failed", "scoring_failed", "timeout", "excluded", "zeroed")
+"""A score's `reason`, where the scorer or a person is why it has its value. `timeout` is the scorer's own."""
 
 
 def is_inspect(document: Json) -> bool:
@@ -41,7 +43,14 @@ def read_inspect(document: Json | None, path: Path) -> Iterator[GradedRun]:
     for sample, own in zip(log.samples or [], scores, strict=True):
         passed = {None if name in off_scale else _passed(value) for name, value in own.items()}
         reason = ", ".join(f"{name} gave {as_text(value):.40}" for name, value in own.items()) or "it has no score"
-        yield _read(log, sample).graded(passed.pop() if len(passed) == 1 else None, reason)
+        faults = [
+            f"{name} notes {score.reason}"
+            for name, score in (sample.scores or {}).items()
+            if score.reason in _NOT_THE_AGENTS
+        ]
+        faults += ["it was invalidated"] if sample.invalidation else []
+        verdict = passed.pop() if len(passed) == 1 and not faults else None
+        yield _read(log, sample).graded(verdict, ", and ".join([reason, *faults]))
 
 
 def _read(log: "EvalLog", sample: "EvalSample") -> GradedRun:

@@ -53,6 +53,8 @@ def logs_under(folder: Path, passed_over: str) -> Iterator[Path]:
     for above, folders, names in os.walk(folder):
         here = Path(above)
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in (passed_over, "node_modules"))
+        if {"agent", "user-agent"} <= {*folders}:  # A trial's simulated user has a record of the same run.
+            folders.remove("user-agent")
         if _HARBOR in names:
             # The others are that trajectory's parts or, in a trial of Harbor's, the agent's own record of the run.
             names = [name for name in names if name == _HARBOR or not name.startswith("trajectory.")]

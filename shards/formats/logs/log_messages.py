@@ -39,6 +39,10 @@ class LogMessage:
     call_ids: list[str | None] = field(default_factory=list)
     """Those of its calls or, in a tool's message, of the call that it answers."""
 
+    def add_call(self, name: str | None, call: ToolCall) -> None:
+        self.calls.append(call)
+        self.call_ids.append(name)
+
 
 def read_messages(raw: Any, role: str = "user") -> list[LogMessage]:
     """One message, a list of them, or bare text. Each tool result in a message becomes a message of its own."""
@@ -46,7 +50,7 @@ def read_messages(raw: Any, role: str = "user") -> list[LogMessage]:
         return [message for each in raw for message in read_messages(each, role)]
     if not isinstance(raw, dict):
         return [LogMessage(role, as_text(raw))] if raw else []
-    if isinstance(inner := raw.get("message"), dict):
+    if isinstance(inner := first_of(raw, "message", "prompt", "completion"), dict):
         return read_messages(inner, role)
     if raw.get("type") in (*_CALLS, *_THINKING):
         raw = {"role": "assistant", "content": [raw]}
@@ -57,11 +61,17 @@ def read_messages(raw: Any, role: str = "user") -> list[LogMessage]:
     _add(message, first_of(raw, "parts", "contents", "content") or raw.get("refusal"), results)
     older = {"name": raw.get("function_call_name"), "arguments": raw.get("function_call_arguments_json")}
     lone = raw.get("function_call") or (older if older["name"] else None)
-    for call in raw.get("tool_calls") or ([lone] if lone else []):
-        _add_call(message, call.get("tool_call") or call, unless_there=True)
+    in_parts = [*message.calls]
+    for given in raw.get("tool_calls") or ([lone] if lone else []):
+        name, call = _call(given.get("tool_call") or given)
+        # Some loggers give a call both as a part and in `tool_calls`.
+        if not (name in message.call_ids if name else call in in_parts):
+            message.add_call(name, call)
     if message.role == "tool":
         message.call_ids = [first_of(raw, "tool_call_id", "id")]
-    return results + ([message] if not results or message.text or message.images or message.calls else [])
+    own = [message] if not results or message.text or message.images or message.calls else []
+    # A result inside a reply is that of a provider's own tool, which the same reply called.
+    return own + results if message.role == "assistant" and message.calls else results + own
 
 
 def one_reply(messages: list[LogMessage]) -> LogMessage:
@@ -119,18 +129,21 @@ def _add(message: LogMessage, content: Any, results: list[LogMessage]) -> None:
         if not isinstance(part, dict):
             message.text = joined(message.text, as_text(part))
             continue
-        part = part.get("message_content", part)
+        if "message_content" in part:  # OpenInference puts a `tool_use` part's call beside it.
+            part = part["message_content"] | part.get("tool_call", {})
         kind = part.get("type")
         if not kind and (key := next((key for key in _WRAPPERS if isinstance(part.get(key), dict)), None)):
             kind, part = _WRAPPERS[key], part[key]
         if kind in _THINKING or part.get("thought") is True:
             continue
         if kind in _CALLS:
-            _add_call(message, part)
+            message.add_call(*_call(part))
+            if "tool_type" in part:  # inspect_ai keeps the result of a provider's own tool with its call.
+                results.append(LogMessage("tool", joined(part.get("result"), part.get("error"))))
         elif kind in _RESULTS:
             names = ("tool_call_id", "tool_use_id", "toolUseId", "toolCallId", "call_id", "id")
             results.append(result := LogMessage("tool", call_ids=[first_of(part, *names)]))
-            _add(result, _result(first_of(part, "response", "result", "content", "output")), results)
+            _add(result, _result(first_of(part, "response", "result", "content", "output", kind)), results)
         elif kind in _MEDIA or (not kind and part.keys() == {"image"}):
             image = _image_in(part)
             message.images += [image] if image else []
@@ -150,14 +163,12 @@ def _result(value: Any) -> Any:
     return value if in_parts else as_text(value)
 
 
-def _add_call(message: LogMessage, call: Json, *, unless_there: bool = False) -> None:
+def _call(call: Json) -> tuple[str | None, ToolCall]:
+    """With its id."""
     function = call["function"] if isinstance(call.get("function"), dict) else call
-    name = first_of(call, "call_id", "tool_call_id", "toolUseId", "toolCallId", "id")
-    # Some loggers give a call both as a part and in `tool_calls`.
-    if not (unless_there and name and name in message.call_ids):
-        tool = first_of(function, "name", "function", "function_name", "toolName")
-        message.calls.append(tool_call(tool, first_of(function, "arguments", "input", "args")))
-        message.call_ids.append(name)
+    tool = first_of(function, "name", "function", "function_name", "toolName")
+    arguments = first_of(function, "arguments", "input", "args", "server_tool_call")
+    return first_of(call, "call_id", "tool_call_id", "toolUseId", "toolCallId", "id"), tool_call(tool, arguments)
 
 
 def _image_in(value: Any) -> bytes | None:

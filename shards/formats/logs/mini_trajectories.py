@@ -25,15 +25,17 @@ def read_mini(document: Json, path: Path) -> Iterator[GradedRun]:
     status, instance = info.get("exit_status") or UNKNOWN, document.get("instance_id")
     termination = _ENDINGS.get(status, status)
     answer = as_text(info.get("submission")) if status == "Submitted" else ""  # After an error, 1.x puts that there.
+    config = info.get("config") or {}
+    batch = "programbench" if str(config.get("agent_type")).endswith("ProgramBenchAgent") else "swe-bench"
     run = built.run(
         id=digest("mini-swe-agent", instance, document["messages"]),
-        benchmark="swe-bench" if instance else UNKNOWN,
+        benchmark=batch if instance else UNKNOWN,
         system="mini-swe-agent",
         task_id=str(instance or path.stem.removesuffix(".traj")),
         final_answer=answer or None,
         termination="no_answer" if termination == "answered" and not answer else termination,
     )
-    model = ((info.get("config") or {}).get("model") or {}).get("model_name")
+    model = (config.get("model") or {}).get("model_name")
     yield GradedRun(run, reason="a trajectory holds no verdict", model=model, cut_short=status not in _ENDINGS)
 
 

@@ -1,4 +1,4 @@
-"""A run from a list of model calls, each of which repeats the history that it was given."""
+"""A run from a list of model calls, each of which, as a rule, repeats the history that it was given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -37,6 +37,8 @@ def _seen_after(call: LoggedCall, later: Sequence[LoggedCall]) -> list[LogMessag
     """What follows the reply in the next request that holds it, and by choice in its own speaker's."""
     for each in sorted(later, key=lambda each: each.speaker != call.speaker):
         echoes = [number for number, message in enumerate(each.given) if _echoes(message, call.reply)]
+        if not echoes and _only_answers(each.given, call.reply):
+            return [message for message in each.given if message.role != "system"]
         if not echoes:
             continue
         seen: list[LogMessage] = []
@@ -47,6 +49,12 @@ def _seen_after(call: LoggedCall, later: Sequence[LoggedCall]) -> list[LogMessag
                 break
         return seen
     return []
+
+
+def _only_answers(given: Sequence[LogMessage], reply: LogMessage) -> bool:
+    """Where the server keeps the history, as with `previous_response_id`, a request holds only what is new."""
+    answered = {name for message in given if message.role == "tool" for name in message.call_ids if name}
+    return not answered.isdisjoint(reply.call_ids) and all(message.role != "assistant" for message in given)
 
 
 def _echoes(message: LogMessage, reply: LogMessage) -> bool:

@@ -12,8 +12,8 @@ from .log_messages import as_text, one_reply, read_messages
 from .run_builder import AGENT, UNKNOWN, RunBuilder
 
 _ENDINGS = {"user_stop": "answered", "agent_stop": "answered", "max_steps": "step_limit"}
-_NOT_THE_AGENTS = ("user_error", "infrastructure_error", "unexpected_error", "timeout")
-"""tau2 gives these a reward of 0 too."""
+_NOT_THE_AGENTS = ("user_error", "infrastructure_error", "unexpected_error", "timeout", "context_window_exceeded")
+"""tau2 gives these a reward of 0 too. It does not say whose window it was, the agent's or the customer's."""
 
 
 def is_tau2(document: Json) -> bool:

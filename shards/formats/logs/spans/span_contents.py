@@ -55,7 +55,10 @@ def request_of(span: Span) -> list[LogMessage]:
 
 
 def reply_of(span: Span) -> LogMessage:
-    raw = _anywhere(span, "gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")
+    raw = _anywhere(span, "gen_ai.output.messages", "llm.output_messages", "gen_ai.completion", "llm.choices")
+    asked = span.get("gen_ai.request.choice.count") or _mapping(span.get("llm.invocation_parameters")).get("n")
+    if isinstance(raw, list) and str(asked or 1) != "1":  # Its messages are then rival replies, and not parts of one.
+        raw = raw[:1]
     choices = [_from_event(fields, "assistant") for name, fields in _events(span) if name == "gen_ai.choice"]
     raw = raw or choices[:1] or _mapping(span.get(f"{_ADK}.llm_response")).get("content")
     if not raw and (value := span.get("output.value")):
@@ -108,6 +111,8 @@ def _with_parts(raw: Any) -> Any:
     """An attribute holds only text, so a list of parts is written into `content` as JSON."""
     if isinstance(raw, list):
         return [_with_parts(each) for each in raw]
+    if isinstance(raw, dict) and raw.keys() == {"message"} and isinstance(raw["message"], dict):
+        return _with_parts(raw["message"])
     parts = parsed(raw.get("content")) if isinstance(raw, dict) else None
     known = {"text", "toolUse", "toolResult", "image", "image_url", "reasoningContent", "tool_use_id", "input"}
     if isinstance(parts, list) and all(isinstance(each, dict) for each in parts):

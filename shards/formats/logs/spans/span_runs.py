@@ -109,5 +109,4 @@ class _SpanTree:
                 continue
             calls[span].results.append(tool_result(tool))
             if span in silent:  # With no content, this is all that shows what the model did.
-                calls[span].reply.calls.append(tool_call(name, tool_arguments(tool)))
-                calls[span].reply.call_ids.append(None)
+                calls[span].reply.add_call(None, tool_call(name, tool_arguments(tool)))
