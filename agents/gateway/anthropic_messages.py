@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ...core.text import Json
 from ...models.providers.litellm_access import chat_from_anthropic
@@ -42,6 +42,19 @@ class _ToolResult(KnownFields):
     type: Literal["tool_result"]
     tool_use_id: str
     content: Parts[_Text | _Image] | None = None
+    is_error: bool | None = Field(default=None, exclude=True)
+    status: str | None = Field(default=None, exclude=True)
+
+    @model_validator(mode="after")
+    def _says_that_it_failed(self) -> Self:
+        """Chat Completions has no such flag, and the model would take a failed call for one that worked."""
+        if self.is_error or self.status == "failed":
+            parts = self.content or ""
+            parts = [_Text(type="text", text=parts)] if isinstance(parts, str) else parts
+            said, parts = (parts[0].text, parts[1:]) if isinstance(parts[0], _Text) else ("", parts)
+            marked = said if said.lower().startswith("error") else f"Error: {said or 'the call failed.'}"
+            self.content = [_Text(type="text", text=marked), *parts]
+        return self
 
 
 class _Message(KnownFields):
@@ -96,6 +109,11 @@ def read(body: Json) -> Json:
         raise ValueError(f"`mcp_servers`: {chat_completions.HOSTED}")
     known = _Request.model_validate(body).model_dump(exclude_none=True)
     request = chat_from_anthropic(known)
+    # LiteLLM reads the effort only beside adaptive thinking, which newer models do unasked.
+    if known.get("thinking", {}).get("type") == "between_tools":
+        request["reasoning_effort"] = "none"
+    elif "thinking" not in known:
+        request["reasoning_effort"] = known.get("output_config", {}).get("effort")
     one_at_a_time = known.get("tools") and known.get("tool_choice", {}).get("disable_parallel_tool_use")
     return chat_completions.read_translated(request | ({"parallel_tool_calls": False} if one_at_a_time else {}))
 

@@ -185,6 +185,39 @@ def test_choices_of_tool_sampling_and_effort_are_kept_and_nothing_else(gateway):
     assert messages == responses | {"stop": ["END"], "max_tokens": 9}
 
 
+@pytest.mark.parametrize(
+    ("asked", "effort"),
+    [
+        ({}, None),
+        ({"output_config": {"effort": "low"}}, "low"),
+        ({"output_config": {"effort": "low"}, "thinking": {"type": "disabled"}}, "none"),
+        ({"thinking": {"type": "between_tools"}}, "none"),
+    ],
+)
+def test_an_effort_needs_no_thinking_beside_it(gateway, asked, effort):
+    gateway.anthropic.messages.create(model="m", messages=[ASKED], max_tokens=9, **asked)
+    assert gateway.taped[0].get("reasoning_effort") == effort
+
+
+@pytest.mark.parametrize(
+    ("result", "seen"),
+    [
+        ({"is_error": True}, "Error: the call failed."),
+        ({"status": "failed", "content": [{"type": "text", "text": "no.txt"}]}, "Error: no.txt"),
+        ({"is_error": True, "content": "Error: no.txt"}, "Error: no.txt"),
+        ({"is_error": False, "content": "no.txt"}, "no.txt"),
+    ],
+)
+def test_the_model_is_told_that_a_call_failed(gateway, result, seen):
+    messages = [
+        ASKED,
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "remove", "input": {}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", **result}]},
+    ]
+    gateway.anthropic.messages.create(model="m", messages=messages, max_tokens=9)
+    assert gateway.taped[0]["messages"][-1] == {"role": "tool", "tool_call_id": "a", "content": seen}
+
+
 def test_broken_arguments_reach_the_program_where_its_api_can_carry_them(gateway):
     broken = CALLS[1] | {"function": {"name": "square", "arguments": '{"n": 7'}}
     gateway.replies = [reply(tool_calls=[broken])] * 2
