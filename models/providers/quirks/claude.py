@@ -1,5 +1,7 @@
 """Claude's limits on thinking, forced tool calls, `temperature` and `top_p`."""
 
+import re
+
 from ....core.text import Json
 from .bound_thinking import THINKING, drop_thinking
 from .model_facts import ModelFacts
@@ -8,11 +10,14 @@ LEAST_THINKING = 1024
 """Anthropic's smallest budget."""
 
 _THINKING = {"minimal": 1024, "low": 1024, "medium": 2048, "high": 4096, "xhigh": 8192, "max": 16384}
+_FIFTH_OR_LATER = re.compile(r"claude-[a-z]+-([5-9]|\d\d)\b")
 
 
 def fit(request: Json, model: ModelFacts) -> None:
     if not model.is_claude:
         return
+    if not model.listed and _FIFTH_OR_LATER.search(model.name):
+        _fit_to_the_newest(request)
     effort, room = request.get("reasoning_effort", "none"), request["max_tokens"]
     forced = request.get("tool_choice") not in (None, "auto", "none")
     budgeted = effort in _THINKING and model.thinks_on_a_budget
@@ -30,6 +35,16 @@ def fit(request: Json, model: ModelFacts) -> None:
     if "temperature" in request:
         request["temperature"] = min(request["temperature"], 1)
         request.pop("temperature" if model.sampling.keys() & {"temperature", "top_p"} == {"top_p"} else "top_p", None)
+
+
+def _fit_to_the_newest(request: Json) -> None:
+    """LiteLLM does this for the models in its table. The newest always think, and take no sampling or forced call."""
+    request.pop("temperature", None)
+    request.pop("top_p", None)
+    if request.get("tool_choice") not in (None, "none"):
+        request["tool_choice"] = "auto"
+    if request.get("reasoning_effort") == "none":
+        request["reasoning_effort"] = "low"
 
 
 def _began_without_thinking(messages: list[Json]) -> bool:
