@@ -10,17 +10,18 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from pydantic import Field, field_validator, model_validator
 
-from ..core.errors import Halt, unknown
+from ..core.errors import Halt, Unavailable, unknown
 from ..core.text import Json, clean, shorten
 from ..sandbox.connection import Exit, GuestConnection, ProgramResponse, Request, Response
 from ..sandbox.program import Limits, Program, Sandbox
+from ..sandbox.warm_pool import launched
 from .episode import EnvironmentReport, Termination
 from .gateway.routes import TOOL
 from .problem import Attachment
@@ -36,12 +37,18 @@ MIN_PROCESSES = 1024
 START_SECONDS = 30
 """How long `check` waits for it to listen."""
 
+STOP_SECONDS = 5
+"""How long its sandbox may take to be emptied for the next episode. After that it is dropped."""
+
 UNTOUCHED = "the system sent no request to the environment."
 """The detail of a report of no success on an episode with no action."""
 
 Fetch = Callable[[bytes], Response]
 
-_KEYS = ("command", "files", "requirements", "apt", "image", "env", "tools", "services", "writable", "try_each_task")
+_KEYS = (
+    *("command", "files", "requirements", "apt", "image", "env", "preload", "tools", "services"),
+    *("writable", "try_each_task"),
+)
 _NOT_WRITABLE = ("bin", "dev", "etc", "lib", "lib64", "proc", "sbin", "sys", "usr", "warmstart")
 _NOT_FOUND = Response(b'{"error": "Not found."}', status=404)
 _CONNECT_ONLY = Request.model_construct(method="", path="/", body=b"")
@@ -106,8 +113,11 @@ class Environment:
     def task_environment(self, row: Json, *, reports: bool, given: Sequence[Attachment] = ()) -> "TaskEnvironment":
         card, own = self.card, {each.name: each.path for each in given}
         files = own | self.program.files | {".warmstart/task.json": json.dumps(row).encode()}
-        program = Program(card.runtime(), card.command, files, card.env, serves=True)
-        return TaskEnvironment(program, bool(card.tools), reports, card.writable)
+        preload = ["http.server", *card.preload]
+        program = Program(
+            card.runtime(), card.command, files, card.env, serves=True, writable=card.writable, preload=preload
+        )
+        return TaskEnvironment(program, bool(card.tools), reports)
 
 
 @dataclass(frozen=True)
@@ -118,7 +128,6 @@ class TaskEnvironment:
     fetches: bool
     reports: bool
     """Whether the grader reads its /result."""
-    writable: Sequence[str] = ()
 
 
 class EnvironmentBroken(Exception):
@@ -143,8 +152,10 @@ class RunningEnvironment:
         self._awaited: dict[int, tuple[Request, Callable[[Response], object]]] = {}
         self.touched = False
         self._closed = threading.Event()
+        self._stopping = False
         self.failure: Exception | None = None
-        threading.Thread(target=self._listen, daemon=True).start()
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
 
     def forward(self, request: Request, then: Callable[[Response], object]) -> None:
         """Pass on a request of the agent's. A server may resolve `..`, which would lead out of /env/."""
@@ -187,6 +198,14 @@ class RunningEnvironment:
                 raise Halt("Interrupted.")
         return None
 
+    def stop(self) -> None:
+        """End a server that is idle and well, so that its sandbox may serve another episode."""
+        if not (self.failure or self._awaited):
+            self._stopping = True
+            with suppress(Unavailable):
+                self._guest.kill()
+                self._listener.join(STOP_SECONDS)
+
     def close(self) -> None:
         self._closed.set()
 
@@ -203,8 +222,10 @@ class RunningEnvironment:
 
     def _handle(self, event: Request | ProgramResponse | Exit | None) -> None:
         if isinstance(event, Request):
-            fetch = self._fetch if event.path == "/tools/fetch" else None
+            fetch = self._fetch if event.path == "/tools/fetch" and not self._stopping else None
             self._guest.respond(event, fetch(event.body) if fetch else _NOT_FOUND)
+        elif isinstance(event, Exit) and self._stopping:
+            self.close()
         elif event and (event.out_of_memory or (isinstance(event, Exit) and event.code == -9)):
             raise EnvironmentBroken(
                 f"was killed; its limit is {self._limits.memory_mb} MB (`limits.memory_mb`).", "out_of_memory"
@@ -224,16 +245,20 @@ class RunningEnvironment:
 
 @contextmanager
 def start_environment(
-    task_environment: TaskEnvironment, sandbox: Sandbox, limits: Limits, fetch: Fetch, rules: ReplayRules | None = None
+    task_environment: TaskEnvironment,
+    sandbox: Sandbox,
+    limits: Limits,
+    fetch: Fetch,
+    rules: ReplayRules | None = None,
+    cancelled: threading.Event | None = None,
 ) -> Iterator[RunningEnvironment]:
-    rules = rules or ReplayRules()
-    program = replace(task_environment.program, clock=rules.started, clock_in_workdir=rules.clock_in_workdir)
+    program = (rules or ReplayRules()).applied_to(task_environment.program)
     roomy = limits.model_copy(update={"processes": max(limits.processes, MIN_PROCESSES)})
-    runtime, folders = program.runtime, task_environment.writable
-    with sandbox.open_writable(runtime, roomy, folders) if folders else sandbox.open(runtime, roomy) as channel:
-        running = RunningEnvironment(task_environment, GuestConnection(channel, program), limits, fetch)
+    with launched(sandbox, program, roomy, cancelled) as guest:
+        running = RunningEnvironment(task_environment, guest, limits, fetch)
         try:
             yield running
+            running.stop()
         finally:
             running.close()
 

@@ -3,12 +3,14 @@
 import re
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any, Literal
 
 from pydantic import Field
 
 from ..core.records import Record
+from ..sandbox.program import Program
 from .problem import Problem
 
 USUAL_MODE = 0o644
@@ -40,10 +42,11 @@ _NOISE = re.compile(
 class ReplayRules(Record):
     """Version 1 is that of format 1: the real clock, attachments with mode 755, and no text volatile by default.
 
-    Version 2 differs from 3 only in that the clock's file lies in the working directory.
+    Version 2 differs from 3 only in that the clock's file lies in the working directory, and 3 from 4 in that each
+    Python process starts with `typing` imported.
     """
 
-    version: Literal[1, 2, 3] = 1
+    version: Literal[1, 2, 3, 4] = 1
     started: int | None = None
     """The Unix time at which its clock starts."""
     modes: dict[str, int] = Field(default_factory=dict)
@@ -53,11 +56,10 @@ class ReplayRules(Record):
 
     @classmethod
     def starting_now(cls) -> "ReplayRules":
-        return cls(version=3, started=int(time.time()) // 60 * 60)
+        return cls(version=4, started=int(time.time()) // 60 * 60)
 
-    @property
-    def clock_in_workdir(self) -> bool:
-        return self.version == 2
+    def applied_to(self, program: Program) -> Program:
+        return replace(program, clock=self.started, clock_in_workdir=self.version == 2, imports_typing=self.version < 4)
 
     def for_problem(self, problem: Problem) -> "ReplayRules":
         """With the modes that its attachments have now."""

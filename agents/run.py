@@ -76,7 +76,7 @@ def run(
     environment = core = None
     with ExitStack() as stack:
         if isinstance(task_environment, TaskEnvironment):
-            starting = start_environment(task_environment, sandbox, limits, pages.serve, rules)
+            starting = start_environment(task_environment, sandbox, limits, pages.serve, rules, cancelled)
             environment = stack.enter_context(starting)
         if isinstance(task_environment, TaskContainer):
             guest = stack.enter_context(entered(task_environment, program.runtime, sandbox, limits))

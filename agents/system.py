@@ -216,17 +216,9 @@ class System:
         given = problem.sandbox_files()
         if clash := given.keys() & self.files.keys():
             raise InputError(f"The task and the system {self.name} both have a file {min(clash)}. Rename one.")
-        card = self.card
-        return Program(
-            card.runtime(),
-            card.command,
-            self.files | given,
-            card.env,
-            problem.outputs,
-            preload=card.preload,
-            modes=rules.modes_of(problem),
-            clock=rules.started,
-            clock_in_workdir=rules.clock_in_workdir,
+        card, files, modes = self.card, self.files | given, rules.modes_of(problem)
+        return rules.applied_to(
+            Program(card.runtime(), card.command, files, card.env, problem.outputs, preload=card.preload, modes=modes)
         )
 
 

@@ -16,14 +16,13 @@ from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
 
 from ..core.errors import Halt, InputError, Unavailable
 from .guest.work_folder import MAX_ANSWER, MAX_OUTPUTS
-from .program import GUEST, WORKDIR, Channel, Limits, Program, Sandbox
+from .program import GUEST, WORKDIR, Channel, Program
 
 MAX_FRAME = 64 << 20
 CHUNK = 1 << 20
 PING_SECONDS = 10
 WARM_SECONDS = 300
 
-_SITE = {".warmstart/site/sitecustomize.py": GUEST / "fixed_randomness.py"}
 _PARENT = {".warmstart/site/warmstart_parent.py": GUEST / "warm_parent.py"}
 _MODULES = ("work_folder", "clock", "processes", "relay", "task_setup", "supervisor")
 """Each after those that it imports."""
@@ -153,8 +152,7 @@ def frames(chunks: Iterator[bytes]) -> Iterator[Frame]:
 class GuestConnection:
     """Sends files and orders to the guest of one sandbox, and queues the frames that come back."""
 
-    def __init__(self, channel: Channel, program: Program | None = None) -> None:
-        """Starts the program, if one is given."""
+    def __init__(self, channel: Channel) -> None:
         self.events: queue.SimpleQueue[Any] = queue.SimpleQueue()
         """The guest's frames. The owner may put events of its own here, to wait for both at once."""
         self.reusable = False
@@ -163,12 +161,10 @@ class GuestConnection:
         self._spoke = time.monotonic()
         threading.Thread(target=self._read, daemon=True).start()
         self._write(_guest_source())
-        if program:
-            self.start(program)
 
     def warm(self, program: Program, cancelled: threading.Event | None) -> None:
         """Start the parent, and wait for it, so that it has loaded before any file of a task is there."""
-        self._upload(_SITE | _PARENT)
+        self._upload(_site(program.imports_typing) | _PARENT)
         self._send(type="warm", preload=list(program.preload), **_order(program))
         deadline = time.monotonic() + WARM_SECONDS
         while not isinstance(ready := self.next(0.1), Ready):
@@ -185,7 +181,7 @@ class GuestConnection:
     def start(self, program: Program) -> None:
         """Send the program's files, and start it."""
         self.reusable = False
-        files = dict(program.files) if self._in_task else {**program.files, **_SITE}
+        files = dict(program.files) if self._in_task else {**program.files, **_site(program.imports_typing)}
         self._upload(files)
         self._send(
             type="start",
@@ -247,9 +243,13 @@ class GuestConnection:
                 self.respond(event, Response(b"{}", status=404))
         return None
 
+    def kill(self) -> None:
+        """End the program. Its Exit follows."""
+        self._send(type="stop")
+
     def stop(self) -> Exit:
         """Kill the program, and take what it has left so far."""
-        self._send(type="stop")
+        self.kill()
         deadline = time.monotonic() + 30
         while time.monotonic() < deadline:
             if isinstance(event := self.next(1), Exit):
@@ -293,10 +293,12 @@ class GuestConnection:
             self.events.put(Fault(message=str(error)))
 
 
-def execute(sandbox: Sandbox, program: Program, limits: Limits) -> Exit | None:
-    """Run a program that calls no model, such as a grader. None if it ran out of time."""
-    with sandbox.open(program.runtime, limits) as channel:
-        return GuestConnection(channel, program).wait(limits.seconds)
+@cache
+def _site(imports_typing: bool) -> dict[str, bytes]:
+    source = (GUEST / "fixed_randomness.py").read_bytes()
+    if imports_typing:
+        source = source.replace(b"import sys\n", b"import sys, typing\n")
+    return {".warmstart/site/sitecustomize.py": source}
 
 
 @cache

@@ -84,6 +84,8 @@ class Program:
     """Patterns of the files to bring back."""
     serves: bool = False
     """It is an HTTP server, and is told its port in $WARMSTART_PORT."""
+    writable: Sequence[str] = ()
+    """Folders beside the working directory that start empty and can be written."""
     preload: Sequence[str] = ()
     """Modules that its warm parent imports."""
     modes: Mapping[str, int] = field(default_factory=dict)
@@ -92,14 +94,12 @@ class Program:
     """The Unix time at which its clock starts. Default: it has the real clock."""
     clock_in_workdir: bool = False
     """The clock's file lies in the working directory, where an older tape may have listed it."""
+    imports_typing: bool = False
+    """Each Python process starts with `typing` loaded, and so `collections.abc`, on which an older tape may rely."""
     user: str | None = None
     """In a task's container, who runs it. Default: the image's user."""
     script: bool = False
     """In a task's container, it is the task's own: it is told of no gateway, and its outputs are the rewards."""
-
-    @property
-    def forks(self) -> bool:
-        return can_fork(self.command) and not self.serves
 
 
 def can_fork(command: Sequence[str]) -> bool:
@@ -123,21 +123,15 @@ class Sandbox(Protocol):
 
     @property
     def opens_tasks(self) -> bool:
-        """Whether `open_task` and `open_writable` work."""
+        """Whether `open_task` works, and `open` with `writable` folders."""
         ...
 
     def prepare(self, runtime: Runtime) -> str:
         """Build the runtime, unless it is cached, and return its name. Raises InputError."""
         ...
 
-    def open(self, runtime: Runtime, limits: Limits) -> AbstractContextManager[Channel]:
-        """Start a guest in fresh state. Leaving the context kills all that it started."""
-        ...
-
-    def open_writable(
-        self, runtime: Runtime, limits: Limits, folders: Sequence[str]
-    ) -> AbstractContextManager[Channel]:
-        """As `open`, with these folders empty and writable too. Raises InputError."""
+    def open(self, runtime: Runtime, limits: Limits, writable: Sequence[str] = ()) -> AbstractContextManager[Channel]:
+        """Start a guest in fresh state. Leaving the context kills all that it started. Raises InputError."""
         ...
 
     def open_task(

@@ -5,11 +5,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from .connection import GuestConnection
+from .connection import Exit, GuestConnection
 from .guest.supervisor import SILENCE_SECONDS
-from .program import Limits, Program, Sandbox
+from .program import Limits, Program, Sandbox, can_fork
 
 MAX_IDLE = 32
 IDLE_SECONDS = SILENCE_SECONDS / 2
@@ -37,21 +37,27 @@ def launched(
     sandbox: Sandbox, program: Program, limits: Limits, cancelled: threading.Event | None = None
 ) -> Iterator[GuestConnection]:
     """Start the program from fresh state. Leaving the context kills all that it started."""
-    parent = (program.runtime, program.command, program.env, program.preload, program.clock is None)
-    key = (sandbox, *parent, program.clock_in_workdir, limits.memory_mb, limits.processes)
+    parent = replace(program, files={}, modes={}, outputs=(), clock=program.clock and 1)
+    key = (sandbox, parent, limits.memory_mb, limits.processes)
     with ExitStack() as stack:
         if kept := _take(key):
             stack.enter_context(kept.stack)
             guest = kept.guest
         else:
-            guest = GuestConnection(stack.enter_context(sandbox.open(program.runtime, limits)))
-            if program.forks:
+            guest = GuestConnection(stack.enter_context(sandbox.open(program.runtime, limits, program.writable)))
+            if can_fork(program.command):
                 guest.warm(program, cancelled)
         guest.start(program)
         yield guest
         if guest.reusable:
             with _lock:
                 _idle.append(_Idle(key, guest, stack.pop_all(), time.monotonic()))
+
+
+def execute(sandbox: Sandbox, program: Program, limits: Limits) -> Exit | None:
+    """Run a program that calls no model, such as a grader. None if it ran out of time."""
+    with launched(sandbox, program, limits) as guest:
+        return guest.wait(limits.seconds)
 
 
 def _take(key: object) -> _Idle | None:
@@ -61,7 +67,8 @@ def _take(key: object) -> _Idle | None:
         others = [each for each in _idle if each is not found]
         _idle[:] = [each for each in others if each.sound][-MAX_IDLE:]
         stale = [each for each in others if each not in _idle]
-    _close(stale)
+    if stale:  # Removing a container takes long, and an episode is waiting.
+        threading.Thread(target=_close, args=(stale,), daemon=False).start()
     return found
 
 

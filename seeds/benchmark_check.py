@@ -43,17 +43,12 @@ class _LazySandbox:
     def prepare(self, runtime: Runtime) -> str:
         return self._make().prepare(runtime)
 
-    def open(self, runtime: Runtime, limits: Limits) -> AbstractContextManager[Channel]:
-        return self._make().open(runtime, limits)
+    def open(self, runtime: Runtime, limits: Limits, writable: Sequence[str] = ()) -> AbstractContextManager[Channel]:
+        return self._make().open(runtime, limits, writable)
 
     @property
     def opens_tasks(self) -> bool:
         return self._make().opens_tasks
-
-    def open_writable(
-        self, runtime: Runtime, limits: Limits, folders: Sequence[str]
-    ) -> AbstractContextManager[Channel]:
-        return self._make().open_writable(runtime, limits, folders)
 
     def open_task(
         self, runtime: Runtime, limits: Limits, image: TaskImage, disk_mb: int
@@ -72,13 +67,14 @@ def check_benchmark(benchmark: Benchmark, *, sandbox: Callable[[], Sandbox], lim
     files |= {each.path for task in tasks for each in task.environment_files}
     videos = {task.problem.video.path for task in tasks if task.problem.video}
     ids = f"the column {benchmark.card.id}" if benchmark.card.id else "a hash of each row"
+    engine = _LazySandbox(sandbox)
     return [
         CheckResult(name=_LOAD, ok=True, detail=f"{len(tasks)} tasks"),
         CheckResult(name=_IDS, ok=True, detail=ids),
         CheckResult(name=_FILES, ok=True, detail=f"{len(files)} files"),
         *([CheckResult(name=_VIDEOS, ok=True, detail=f"{len(videos)} files")] if videos else []),
-        *(_each_task if benchmark.grader.tries_each_task else _environment)(benchmark, tasks, _LazySandbox(sandbox)),
-        *([] if benchmark.grader.by_state else _grading(benchmark, tasks, _LazySandbox(sandbox))),
+        *(_each_task if benchmark.grader.tries_each_task else _environment)(benchmark, tasks, engine),
+        *([] if benchmark.grader.by_state else _grading(benchmark, tasks, engine)),
         _hidden(benchmark, tasks),
     ]
 
@@ -87,6 +83,8 @@ def _environment(benchmark: Benchmark, tasks: list[Task], sandbox: Sandbox) -> I
     grader, tasks = benchmark.grader, tasks[:STARTED]
     if grader.environment is None:
         return
+    if grader.environment.card.writable:
+        grader.require_engine(sandbox)
     reports: dict[str, EnvironmentReport | None] = {}
     for task in tasks:
         task_environment = grader.task_environment(task)
@@ -139,7 +137,7 @@ def _grading(benchmark: Benchmark, tasks: list[Task], sandbox: Sandbox) -> Itera
 
     grader.prepare(sandbox)
     with ThreadPoolExecutor(4) as pool:
-        rights = list(pool.map(lambda task: grader.check_reference(task, sandbox=sandbox), tasks))
+        rights = list(pool.map(lambda task: grader.grade_reference(task, sandbox), tasks))
         usable = [task for task, verdict in zip(tasks, rights, strict=True) if verdict.result == "pass"]
         wrongs = list(pool.map(wrong, usable))
 

@@ -29,6 +29,16 @@ class ApptainerSandbox:
     opens_tasks = False
 
     def __init__(self) -> None:
+        self._tried = False
+
+    def prepare(self, runtime: Runtime) -> str:
+        """Apptainer is first looked for here, so that nobody is told to install it for a card that needs Docker."""
+        if not self._tried:
+            self._try_it()
+            self._tried = True
+        return virtual_environment(runtime)
+
+    def _try_it(self) -> None:
         if not (program := shutil.which("apptainer")):
             raise InputError(
                 "There is no `apptainer` on the PATH. Load your cluster's module, or install it without root: "
@@ -44,11 +54,10 @@ class ApptainerSandbox:
                 "network namespaces. Ask your administrator to allow them (`sysctl user.max_user_namespaces`)."
             )
 
-    def prepare(self, runtime: Runtime) -> str:
-        return virtual_environment(runtime)
-
     @contextmanager
-    def open(self, runtime: Runtime, limits: Limits) -> Iterator[Channel]:
+    def open(self, runtime: Runtime, limits: Limits, writable: Sequence[str] = ()) -> Iterator[Channel]:
+        if writable:
+            raise InputError(NO_WRITABLE_FOLDERS)
         venv = self.prepare(runtime)
         folder = Path(tempfile.mkdtemp(prefix="warmstart-")).resolve()
         library = host_library()
@@ -57,9 +66,6 @@ class ApptainerSandbox:
         tidy = ["/bin/sh", "-c", '"$@"; chmod -R u+rwx "$0"; rm -rf "$0"', str(folder)]
         with guest_process([*tidy, *self._command(folder, venv, library), *guest], folder, venv) as channel:
             yield channel
-
-    def open_writable(self, runtime: Runtime, limits: Limits, folders: Sequence[str]) -> NoReturn:
-        raise InputError(NO_WRITABLE_FOLDERS)
 
     def open_task(self, runtime: Runtime, limits: Limits, image: TaskImage, disk_mb: int) -> NoReturn:
         raise InputError(NO_TASK_IMAGES)

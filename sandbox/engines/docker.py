@@ -110,12 +110,7 @@ class DockerSandbox:
             self._ready.add(tag)
         return tag
 
-    def open(self, runtime: Runtime, limits: Limits) -> AbstractContextManager[Channel]:
-        return self.open_writable(runtime, limits, ())
-
-    def open_writable(
-        self, runtime: Runtime, limits: Limits, folders: Sequence[str]
-    ) -> AbstractContextManager[Channel]:
+    def open(self, runtime: Runtime, limits: Limits, writable: Sequence[str] = ()) -> AbstractContextManager[Channel]:
         return self._started(
             limits,
             image=self.prepare(runtime),
@@ -124,7 +119,7 @@ class DockerSandbox:
             user=f"{NOBODY}:{NOBODY}",
             read_only=True,
             working_dir=WORKDIR,
-            tmpfs=self._traits.only_writable([WORKDIR, *folders], NOBODY, limits.memory_mb),
+            tmpfs=self._traits.only_writable([WORKDIR, *writable], NOBODY, limits.memory_mb),
         )
 
     def open_task(

@@ -58,15 +58,14 @@ class ProcessSandbox:
         return virtual_environment(runtime)
 
     @contextmanager
-    def open(self, runtime: Runtime, limits: Limits) -> Iterator[Channel]:
+    def open(self, runtime: Runtime, limits: Limits, writable: Sequence[str] = ()) -> Iterator[Channel]:
+        if writable:
+            raise InputError(NO_WRITABLE_FOLDERS)
         venv = self.prepare(runtime)
         folder = Path(tempfile.mkdtemp(prefix="warmstart-")).resolve()
         with guest_process([sys.executable, *BOOT, "--on-host"], folder, venv) as pipes:
             pipes.masks = {str(folder / "work"): WORKDIR, str(folder / HOST_TIMELINE): SHARED_TIMELINE, **pipes.masks}
             yield pipes
-
-    def open_writable(self, runtime: Runtime, limits: Limits, folders: Sequence[str]) -> NoReturn:
-        raise InputError(NO_WRITABLE_FOLDERS)
 
     def open_task(self, runtime: Runtime, limits: Limits, image: TaskImage, disk_mb: int) -> NoReturn:
         raise InputError(NO_TASK_IMAGES)

@@ -1,12 +1,12 @@
 """Runs in the sandbox as `sitecustomize`: every Python process starts from the same randomness.
 
 NumPy, `uuid` and `secrets` draw from `os.urandom`, and an unseeded `random.Random` from the system too.
+Every process pays for what is imported here. A traceback on a tape may show these lines, so they keep their numbers.
 """
 
 import os
 import random
 import sys
-from typing import Any
 
 _sources: "dict[str, random.Random]" = {}
 _plain_seed = random.Random.seed
@@ -23,7 +23,7 @@ def _urandom(size: int) -> bytes:
     return _sources[name].randbytes(size)
 
 
-def _seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+def _seed(self: random.Random, a: "float | str | bytes | None" = None, version: int = 2) -> None:
     _plain_seed(self, os.urandom(16) if a is None else a, version)
 
 

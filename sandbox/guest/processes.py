@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -26,14 +27,14 @@ class Parent:
             order = {"WARMSTART_PARENT": json.dumps([theirs.fileno(), command, preload])}
             self.process = spawn(command, env | order, subprocess.PIPE, theirs.fileno())
         background(Log().keep, self.process.stdout)
-        self.lines = self.socket.makefile("rb")
+        self.lines = self.socket.makefile("rb", 0)  # A line that waited in a buffer would be hidden from `select`.
 
     def hear(self) -> Any:
         """Raises ValueError or OSError if it is gone."""
         return json.loads(self.lines.readline())
 
-    def fork(self, output: int) -> int:
-        socket.send_fds(self.socket, [b"!"], [output])
+    def fork(self, output: int, port: int) -> int:
+        socket.send_fds(self.socket, [b"%d" % port], [output])
         return int(self.hear())
 
     def wait(self) -> tuple[int, bool]:
@@ -43,6 +44,17 @@ class Parent:
         except (OSError, ValueError):
             return -signal.SIGKILL, False
         return code, childless
+
+    def sweep(self) -> bool:
+        """After `wait` has said that processes are left, kill them. Whether the parent saw the last one go."""
+        with contextlib.suppress(OSError, ValueError):
+            while True:
+                for child in children_of(self.process.pid):
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(child, signal.SIGKILL)
+                if select.select([self.socket], [], [], 0.01)[0]:
+                    return self.hear()
+        return False
 
 
 class Log:
@@ -66,13 +78,17 @@ def spawn(command: list[str], env: dict[str, str], output: int, *kept: int, **ho
     return subprocess.Popen(command, env=env, pass_fds=kept, start_new_session=True, **how)  # pyright: ignore[reportReturnType]
 
 
-def kill_descendants() -> None:
-    """Orphans become our children, so this also reaches those that left the program's process group."""
-    while children := [
+def children_of(parent: int) -> list[int]:
+    return [
         int(path.parent.name)
         for path in (folder / "stat" for folder in Path("/proc").glob("[0-9]*"))
-        if (read_capped(path, 200) or b"").rpartition(b")")[2].split()[1:2] == [b"%d" % os.getpid()]
-    ]:
+        if (read_capped(path, 200) or b"").rpartition(b")")[2].split()[1:2] == [b"%d" % parent]
+    ]
+
+
+def kill_descendants() -> None:
+    """Orphans become our children, so this also reaches those that left the program's process group."""
+    while children := children_of(os.getpid()):
         for child in children:
             with contextlib.suppress(ProcessLookupError, ChildProcessError):
                 os.kill(child, signal.SIGKILL)

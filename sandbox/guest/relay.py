@@ -143,14 +143,20 @@ class Handler(BaseHTTPRequestHandler):
         """Stdio belongs to the relay."""
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 def call(port: int, frame: dict[str, Any]) -> tuple[int, str, bytes]:
     """Waits for the server to start, and with no method does no more. The host keeps the time."""
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        began = time.monotonic()
         while not connection.sock:
             try:
                 connection.connect()
             except ConnectionRefusedError:
-                time.sleep(0.02)
+                time.sleep(min(0.001 + (time.monotonic() - began) / 10, 0.02))
         if not frame["method"]:
             return 204, "text/plain", b""
         headers = {"Content-Type": frame["content_type"]}

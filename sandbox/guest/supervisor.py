@@ -16,7 +16,6 @@ import os
 import queue
 import shutil
 import signal
-import socket
 import sys
 import threading
 import time
@@ -26,9 +25,9 @@ from typing import Any
 
 from .clock import IMAGE_AGE_SECONDS, Clock, clock_environment, timeline_path
 from .processes import Log, Parent, background, kill_descendants, memory_kills, spawn
-from .relay import Relay, call
+from .relay import Relay, call, free_port
 from .task_setup import TaskSetup
-from .work_folder import MAX_ANSWER, OWN, WORK, collect, encode, read_capped, remove, surroundings, wipe
+from .work_folder import MAX_ANSWER, OWN, WORK, collect, encode, holds_a_port, read_capped, remove, surroundings, wipe
 
 SILENCE_SECONDS = 120
 
@@ -52,8 +51,9 @@ class Guest:
         self.clock: Clock | None = None
         self.child: int | None = None
         self.ending = False
+        self.stopped = False
         self.log = Log()
-        self.forwarded: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self.forwarded: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         self.heard = time.monotonic()
 
     def send(self, **frame: Any) -> None:
@@ -90,6 +90,7 @@ class Guest:
                 self.tick(bool(frame["method"]))
                 self.forwarded.put(frame)
             elif frame["type"] == "stop":
+                self.stopped = True
                 self.kill()
 
     def tick(self, wanted: bool) -> None:
@@ -107,6 +108,7 @@ class Guest:
 
     def set_up(self, start: dict[str, Any]) -> None:
         """Give the program's files their modes and times, and start the clock. In a task's container it runs on."""
+        self.stopped, self.forwarded = False, queue.SimpleQueue()
         if not self.task:
             (OWN / "tmp").mkdir(parents=True, exist_ok=True)
         for name, mode in start["modes"].items():
@@ -143,7 +145,7 @@ class Guest:
         elif clock := self.clock:
             self.clock = None
             clock.end()
-        clean = clean and not (code or killed or deserted) and self.relay.quiet() and wipe()
+        clean = clean and not (killed or deserted) and self.relay.quiet() and wipe()
         after = clean and self.parent and before and surroundings(self.parent.process.pid, self.timeline(start))
         self.send(
             type="exit",
@@ -161,23 +163,31 @@ class Guest:
         """The exit code, and whether it is certain that the sandbox can be used again."""
         self.log, (ours, theirs) = Log(), os.pipe()
         logging = background(self.log.keep, os.fdopen(ours, "rb"))
+        port = free_port() if start["serves"] else 0
         try:
             if self.parent:
-                self.child, wait = self.parent.fork(theirs), self.parent.wait
+                self.child, wait = self.parent.fork(theirs, port), self.parent.wait
             else:
-                self.child, wait = self.spawn(start, theirs, kills)
+                self.child, wait = self.spawn(start, theirs, port)
         except CannotStart as error:
             self.log.tail = str(error).encode()
             return 127, False
         finally:
             os.close(theirs)
-        ended = wait()
+        forwarding = port and background(self.forward, port, kills)
+        if self.stopped:  # The order came before there was anything to kill.
+            self.kill()
+        code, childless = wait()
         self.kill()
-        self.child = None
+        self.child, clean = None, childless and not (code or port)
+        if self.parent and forwarding and self.stopped and code == -signal.SIGKILL:  # A server has no other ending.
+            self.forwarded.put(None)
+            forwarding.join(1)
+            clean = (childless or self.parent.sweep()) and not forwarding.is_alive() and not holds_a_port()
         logging.join(1)
-        return ended
+        return code, clean
 
-    def spawn(self, start: dict[str, Any], output: int, kills: int) -> tuple[int, Callable[[], tuple[int, bool]]]:
+    def spawn(self, start: dict[str, Any], output: int, port: int) -> tuple[int, Callable[[], tuple[int, bool]]]:
         """Start the program cold. Returns its process id, and how to wait for it."""
         command, task, how = start["command"], self.task, {}
         try:
@@ -185,10 +195,8 @@ class Guest:
                 command, env, how = task.launch(start, addresses(self.relay.url))
             else:
                 env = self.environment(start)
-            if start["serves"]:
-                with socket.create_server(("127.0.0.1", 0)) as free:
-                    env["WARMSTART_PORT"] = str(port := free.getsockname()[1])
-                background(self.forward, port, kills)
+            if port:
+                env["WARMSTART_PORT"] = str(port)
             process = spawn(command, self.with_clock(env, start), output, **how)
         except OSError as error:
             raise CannotStart(f"Cannot start {command[0]}: {error.strerror}") from None

@@ -1,7 +1,7 @@
 """Runs in the sandbox: the warm parent, which imports modules once, sees no task, and forks for each episode.
 
 It is the card's own command, held in `sitecustomize` before Python has opened the script. A fork returns from there,
-and so has the arguments, tracebacks and exit of a cold start. The guest sends it nothing but a pipe for the output.
+and so has the arguments, tracebacks and exit of a cold start. The guest sends it nothing but a pipe and a port.
 """
 
 from __future__ import annotations
@@ -41,17 +41,24 @@ def serve(order: str) -> None:
         loaded, state = {name.partition(".")[0] for name in sys.modules}, random.getstate()
         gc.freeze()  # Or each fork would copy every page when it collects.
         while True:
-            (output,) = socket.recv_fds(guest, 1, 1)[1]
+            port, (output,), *_ = socket.recv_fds(guest, 8, 1)
             if not (child := os.fork()):
                 break
             os.close(output)
             while (ended := os.wait())[0] != child:
                 pass
-            _tell(guest, [os.waitstatus_to_exitcode(ended[1]), _childless()])
+            _tell(guest, [os.waitstatus_to_exitcode(ended[1]), childless := _childless()])
+            if not childless:  # The guest either kills them or drops us.
+                with contextlib.suppress(ChildProcessError):
+                    while os.wait():
+                        pass
+                _tell(guest, True)
         os.setsid()
         _tell(guest, os.getpid())
         guest.close()
         _become_episode(output, state)
+        if int(port):
+            os.environ["WARMSTART_PORT"] = port.decode()
         if _shadowed(loaded):
             os.execvp(command[0], command)
     except BaseException:  # Python would report it and run the script, outside any episode.

@@ -53,6 +53,15 @@ def surroundings(parent: int, timeline: Path) -> list[object] | None:
     return seen
 
 
+def holds_a_port() -> bool:
+    """Whether a closed connection lingers on a port that the program chose, which the next could then not bind."""
+    if not CONTAINED:
+        return False
+    lowest = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[0])
+    rows = [row for path in Path("/proc/net").glob("tcp*") for row in path.read_text().splitlines()[1:]]
+    return any(int(row.split()[1].rpartition(":")[2], 16) < lowest for row in rows)
+
+
 def _mark(path: Path, timeline: Path) -> object:
     status = path.lstat()
     return (status.st_mode, os.listxattr(path)) if path == timeline.parent else status.st_ctime_ns

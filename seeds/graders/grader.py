@@ -203,6 +203,12 @@ class Grader:
                 return error("it passes with nothing done, so no step could make it fail.")
             if report and report.success is None and not self.needs_model:
                 return error(f"doing nothing gets no verdict, so its failures may get none: {report.detail}")
+        return self.grade_reference(task, sandbox)
+
+    def grade_reference(self, task: Task, sandbox: Sandbox) -> Verdict:
+        """The last part of `check_reference`, which starts no environment."""
+        if reason := task.row.get("ungradable"):
+            return error(str(reason))
         try:
             right = self.right_answer(task)
         except Exception as problem:

@@ -17,8 +17,8 @@ from typing import Any
 
 from ...core.errors import Unavailable
 from ...core.text import Json
-from ...sandbox.connection import execute
 from ...sandbox.program import Limits, Program
+from ...sandbox.warm_pool import execute
 from .verdict import Submission, Undecided
 
 WORKER = Path(__file__).with_name("scripts") / "worker.py"
@@ -26,6 +26,8 @@ CPU_SECONDS = 10
 WALL_SECONDS = 120
 START_SECONDS = 300
 """For the interpreter and the grader's imports, which are not part of a call."""
+PRELOAD = ("queue", "tempfile", "unittest")
+"""What the worker and our scripts import in a sandbox."""
 
 
 class _Worker:
@@ -100,10 +102,11 @@ def call_isolated(
     files: Mapping[str, bytes] | None = None,
     cpu_seconds: float | None = None,
 ) -> Any:
-    """The same, in a fresh sandbox."""
+    """The same, in a sandbox, from fresh state."""
     cpu_seconds = cpu_seconds or CPU_SECONDS
     job = json.dumps(_job(source, function, arguments, files) | {"cpu_seconds": cpu_seconds}).encode()
-    program = Program(case.runtime, ["python3", "main.py", "job.json"], {"main.py": WORKER, "job.json": job})
+    given = {"main.py": script(WORKER.name), "job.json": job}
+    program = Program(case.runtime, ["python3", "main.py", "job.json"], given, preload=PRELOAD, imports_typing=True)
     done = execute(case.sandbox, program, Limits(seconds=WALL_SECONDS + cpu_seconds))
     if done is None:
         raise Undecided(f"the grader's sandbox did not finish in {WALL_SECONDS + cpu_seconds:g} s")

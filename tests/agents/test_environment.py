@@ -1,6 +1,7 @@
 """The contract between an agent, its environment and the host."""
 
 import json
+import os
 import re
 import textwrap
 import threading
@@ -57,6 +58,33 @@ def test_actions_are_executed_again_from_fresh_state(tmp_path, sandbox):
     assert (seed.termination, seed.report.success, len(seed.calls)) == ("no_answer", True, 2)
     forged = play(system, sandbox, task_environment, Tape.cut(seed, 1, reply("7")))
     assert ([call.note.observation for call in forged.calls], forged.report.success) == (["1", "8"], False)
+
+
+# The parent's start and the guest's port tell one sandbox from another.
+SEEN = """{"success": True, "detail": " ".join([
+    os.environ["WARMSTART_URL"] + open(f"/proc/{os.getppid()}/stat").read().split()[21], *map(str, total)
+])}"""
+
+
+def test_the_next_environment_has_the_same_parent_and_none_of_its_state(tmp_path, sandbox):
+    marks = """total.append(os.path.exists("mark") or hasattr(sys, "mark")); sys.mark = open("mark", "w")
+    total.append(subprocess.Popen(["sleep", "60"], start_new_session=True).pid)
+    return {"total": 0}"""
+    system = make_system(tmp_path / "agent", "post('/env/add', {})")
+    first, second = (play(system, sandbox, counter(tmp_path, marks, SEEN)).report.detail.split() for _ in range(2))
+    assert first[:2] == second[:2] == [first[0], "False"]
+    if not sandbox.opens_tasks:
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(second[2]), 0)
+
+
+@pytest.mark.slow
+def test_an_environment_can_bind_the_port_that_the_last_one_did(tmp_path, docker):
+    binds = """import socket; own = socket.socket(); own.bind(("127.0.0.1", 5000)); own.listen()
+    other = socket.create_connection(("127.0.0.1", 5000)); own.accept()[0].close(); other.close()
+    return {}"""
+    system = make_system(tmp_path / "agent", "post('/env/add', {})")
+    assert [play(system, docker, counter(tmp_path, binds)).termination for _ in range(2)] == ["no_answer"] * 2
 
 
 def test_a_replay_must_reach_the_same_report(tmp_path, process):

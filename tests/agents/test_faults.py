@@ -160,7 +160,7 @@ class Canned:
     def __init__(self, *chunks):
         self.chunks, self.masks = chunks, {}
 
-    def open(self, runtime, limits):
+    def open(self, runtime, limits, writable):
         return contextlib.nullcontext(self)
 
     def write(self, data):

@@ -140,7 +140,7 @@ def test_a_tasks_commands_never_run_outside_a_container(tmp_path, serve, process
     with pytest.raises(InputError, match="only in Docker"):
         check_benchmark(Benchmark.load(CARD, tmp_path), sandbox=lambda: process, limit=None)
     with pytest.raises(InputError, match="only in Docker"):
-        process.open_writable(None, None, ["/tmp"])
+        process.open(None, None, ["/tmp"])
 
 
 def words(name, *arguments):

@@ -9,6 +9,9 @@ from harness import generate_and_verify, instructed, with_roles, write_benchmark
 from programs import make_system, play, write_system
 from warmstart.core.errors import InputError
 from warmstart.sandbox.choose_engine import make_sandbox
+from warmstart.sandbox.program import Runtime
+from warmstart.seeds.benchmark import Benchmark
+from warmstart.seeds.benchmark_check import check_benchmark
 from warmstart.shards.dataset import Dataset
 from warmstart.shards.verify import sandbox_for
 
@@ -16,11 +19,19 @@ from warmstart.shards.verify import sandbox_for
 def test_a_missing_program_and_closed_namespaces_are_named(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InputError, match=r"no `apptainer` on the PATH.*conda-forge"):
-        make_sandbox("apptainer")
+        make_sandbox("apptainer").prepare(Runtime())
     (tmp_path / "apptainer").write_text("#!/bin/sh\necho 'Failed to create user namespace' >&2; exit 1")
     (tmp_path / "apptainer").chmod(0o755)
     with pytest.raises(InputError, match=r"Failed to create user namespace\n.*Ask your administrator"):
-        make_sandbox("apptainer")
+        make_sandbox("apptainer").prepare(Runtime())
+
+
+def test_a_benchmark_that_needs_docker_says_so_before_apptainer_is_missed(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    environment = {"command": "true", "writable": ["/tmp"]}
+    card = write_benchmark(tmp_path, [{"question": "One?", "answer": 1}], environment=environment)
+    with pytest.raises(InputError, match="only in Docker"):
+        check_benchmark(Benchmark.load(card), sandbox=lambda: make_sandbox("apptainer"), limit=None)
 
 
 @pytest.mark.slow

@@ -7,8 +7,8 @@ from warmstart.agents.problem import Attachment, Problem
 from warmstart.agents.replay import replay
 from warmstart.agents.replay_rules import ReplayRules
 from warmstart.agents.tape import Tape
-from warmstart.sandbox.connection import execute
 from warmstart.sandbox.program import Limits, Program, Runtime
+from warmstart.sandbox.warm_pool import execute
 
 
 def test_time_starts_at_the_recorded_instant_and_moves_with_replies_and_sleep(tmp_path, sandbox):

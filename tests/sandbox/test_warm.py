@@ -8,6 +8,7 @@ import pytest
 from programs import PROBLEM, echo, make_system, play
 from warmstart.agents.problem import Problem
 from warmstart.agents.replay import replay
+from warmstart.agents.replay_rules import ReplayRules
 from warmstart.agents.run import run
 from warmstart.agents.tape import Tape
 from warmstart.core.errors import Halt, InputError
@@ -47,6 +48,13 @@ def test_a_tape_replays_warm_or_cold_however_it_was_recorded(tmp_path, sandbox):
     assert replay(cold, PROBLEM, play(warm, sandbox), sandbox).termination == "answered"
     assert replay(warm, PROBLEM, play(cold, sandbox), sandbox).termination == "answered"
     assert warm.key == make_system(tmp_path, source).key
+
+
+def test_only_an_older_tape_starts_python_with_typing_and_its_lines_have_not_moved(tmp_path, process):
+    code = "import random, sys; print('typing' in sys.modules, random.Random.seed.__code__.co_firstlineno)"
+    system = make_system(tmp_path, f"answer(run_python({code!r}))")
+    assert play(system, process).answer == "False 26"
+    assert play(system, process, tape=Tape(rules=ReplayRules(version=3))).answer == "True 26"
 
 
 def test_an_episode_is_the_first_to_go_when_memory_runs_out_from_its_first_line(tmp_path, sandbox):

@@ -11,6 +11,7 @@ from warmstart.core.errors import InputError
 from warmstart.core.settings_files import validate_settings
 from warmstart.sandbox.program import Runtime
 from warmstart.seeds.benchmark import Benchmark
+from warmstart.seeds.benchmark_check import check_benchmark
 from warmstart.shards.verify import Verifier
 
 LOADER = """
@@ -61,6 +62,13 @@ def test_only_a_task_that_starts_undone_is_paid_for_and_verify_finds_its_files(t
         made.problems()
     checked = Verifier(made.dataset, process, trust=True, data=tmp_path / "moved").check_all(1)
     assert [each.problem for each in checked] == [None]
+
+
+@pytest.mark.slow
+def test_check_names_a_task_that_cannot_start_where_the_grader_goes_by_the_answer(card, process):
+    card.write_text(yaml.safe_dump(yaml.safe_load(card.read_text()) | {"grader": "exact", "answer": "{{ id }}"}))
+    results = {each.name: each.ok for each in check_benchmark(Benchmark.load(card), sandbox=lambda: process, limit=3)}
+    assert [results[name] for name in ("red", "crash", "the reference passes")] == [True, False, True]
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,7 @@ def test_a_grader_reads_the_files_that_the_agent_wrote(own, write, grade):
 
 def test_a_broken_sandbox_is_no_verdict(evaluating, grade):
     class Broken:
-        def open(self, runtime, limits):
+        def open(self, runtime, limits, writable):
             raise Unavailable("The engine is gone.")
 
     with pytest.raises(Unavailable):

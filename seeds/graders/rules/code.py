@@ -1,4 +1,4 @@
-"""Graders that run an answer's code, each time in a fresh sandbox.
+"""Graders that run an answer's code, in a sandbox, each time from fresh state.
 
 A reply may hold drafts, quotations and examples beside its program. It passes if the program that it clearly offers
 does, and fails only if every program that it may mean does.
