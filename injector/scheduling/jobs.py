@@ -1,6 +1,11 @@
 """The four kinds of job. A job says only what to try, so it outlives a change of model, prompt or grader."""
 
-from pydantic import Field
+import sys
+from functools import cache
+from typing import Annotated, Any, TypeVar
+from weakref import WeakValueDictionary
+
+from pydantic import AfterValidator, Field
 
 from ...core.records import Record, digest
 from ...models.model import Scope
@@ -8,8 +13,35 @@ from ...models.model import Scope
 NATURAL = "(natural)"
 """Stands for a mode where traces are counted, since a natural trace's own is not ours to choose."""
 
+R = TypeVar("R", bound=Record)
 
-class _Job(Record):
+_IN_USE: WeakValueDictionary[int, Any] = WeakValueDictionary()
+
+
+def shared(part: R) -> R:
+    """An equal one that is in memory already, if there is one. A seed or a plan recurs in many stored jobs."""
+    found = _IN_USE.setdefault(hash(part), part)
+    return found if found == part else part
+
+
+Shared = Annotated[R, AfterValidator(shared)]
+SharedText = Annotated[str, AfterValidator(sys.intern)]
+
+
+@cache
+def _field_names(kind: type[Record]) -> set[str]:
+    return set(kind.model_fields)
+
+
+class _Small(Record):
+    """A run holds tens of thousands of these."""
+
+    def model_post_init(self, context: Any, /) -> None:
+        # Its own set of the fields that were given would be most of its size.
+        object.__setattr__(self, "__pydantic_fields_set__", _field_names(type(self)))
+
+
+class _Job(_Small):
     @property
     def id(self) -> str:
         return digest(self)
@@ -22,38 +54,38 @@ class _Job(Record):
 class SeedJob(_Job):
     """Run the agent on one task, to get a seed."""
 
-    source: str
+    source: SharedText
     task_id: str
     decoy: "AttemptJob | None" = None
     """Admit the run that recovered from this attempt, in place of a fresh one."""
 
 
-class Plan(Record):
+class Plan(_Small):
     """An error that the injector proposed when it scouted a seed."""
 
     step: int
-    mode: str
+    mode: SharedText
     error: str
     wrong_answer: str
-    made_for: str
+    made_for: SharedText
     """As in `ScoutJob`."""
 
 
 class AttemptJob(_Job):
     """Inject one mode at one step of a seed. `sample` counts the tries at that site."""
 
-    seed: SeedJob
+    seed: Shared[SeedJob]
     step: int
-    mode: str
+    mode: SharedText
     sample: int = 0
-    plan: Plan | None = Field(default=None, exclude_if=lambda plan: plan is None)
+    plan: Shared[Plan] | None = Field(default=None, exclude_if=lambda plan: plan is None)
     """None if its seed was not scouted. It is then left out, so that the jobs of format 1 keep their ids."""
 
 
 class SearchJob(_Job):
     """Search a run that failed by itself for its decisive step. By default, that is the run of `seed`."""
 
-    seed: SeedJob
+    seed: Shared[SeedJob]
     sample: int = 0
     """From 1: run the task once more, and search that run if it fails."""
     control_of: "AttemptJob | SearchJob | None" = None
@@ -66,10 +98,10 @@ class SearchJob(_Job):
         return NATURAL
 
 
-class WantedMode(Record):
+class WantedMode(_Small):
     """The steps of a seed at which one mode is wanted."""
 
-    mode: str
+    mode: SharedText
     steps: tuple[int, ...]
     needed: tuple[int, ...]
     """Those of them in the positions that have the fewest traces. None if the mode has its share."""
@@ -78,16 +110,16 @@ class WantedMode(Record):
 class ScoutJob(_Job):
     """Have the injector read a seed and propose plans. It holds what was known at launch, so a rerun asks the same."""
 
-    seed: SeedJob
-    made_for: str
+    seed: Shared[SeedJob]
+    made_for: SharedText
     """A hash of the seed's episode and of the injector. With another of either, the job and its plans count no more."""
     round: int
-    wanted: tuple[WantedMode, ...]
-    tried: tuple[tuple[Plan, str | None], ...]
+    wanted: tuple[Shared[WantedMode], ...]
+    tried: tuple[tuple[Shared[Plan], SharedText | None], ...]
     """The earlier plans for this seed, each with its outcome if it has one."""
-    elsewhere: tuple[tuple[Plan, str], ...]
+    elsewhere: tuple[tuple[Shared[Plan], SharedText], ...]
     """The latest that have ended on other seeds of this source: a few that were kept, and a few that were not."""
-    natural: tuple[SearchJob, ...]
+    natural: tuple[Shared[SearchJob], ...]
     """Searches that gave natural traces of this source."""
 
     @property

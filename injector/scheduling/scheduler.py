@@ -6,7 +6,8 @@ depends on which results it holds, never on the order in which they came, so a r
 
 import bisect
 from collections import Counter, defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Literal
 
 from ..outcomes import KEPT, RECOVERED
@@ -42,7 +43,10 @@ class Scheduler:
         *,
         scouts: bool = False,
     ) -> None:
-        """`give_up_after` is the user's own count of runs with no seed that stops a source, by its name."""
+        """`give_up_after` is the user's own count of runs with no seed that stops a source, by its name.
+
+        `scouts` says, before any seed is in, that seeds will give a few plans each, so more of them are run at first.
+        """
         self.goal, self._give_up_after = goal, give_up_after or {}
         self.why_stopped: dict[str, str] = {}
         """For `why_closed` to say of each source that is stopped. It takes the store to write."""
@@ -52,9 +56,10 @@ class Scheduler:
         """Why each attempt that this scheduler chose was chosen."""
         self.counts = TraceCounts(goal)
         self._groups = goal.groups()
+        self._quotas = lru_cache(1)(lambda caps: goal.quotas(dict(caps)))
         self._pools: dict[tuple[str, bool], SeedPool] = {}
         for name, source in goal.sources.items():
-            fresh = (SeedJob(source=name, task_id=task_id) for task_id in source.tasks)
+            fresh = _seed_jobs(name, source.tasks)
             self._pools[name, False] = SeedPool(fresh, goal.attempts_per_seed, goal.seed, scouts=scouts)
             self._pools[name, True] = SeedPool((), goal.attempts_per_seed, goal.seed, scouts=scouts)
         self.failures = {name: FailurePool(goal.attempts_per_seed) for name in goal.sources}
@@ -140,14 +145,15 @@ class Scheduler:
 
     def next_job(self) -> Job | None:
         """Launch the job that is needed most. None if there is none, at least until another result is in."""
-        moves: dict[Group, Move] = {group: self._move(group) for group in self._groups}
-        quotas = self.goal.quotas({group: self.counts.kept[group] for group, move in moves.items() if move == "closed"})
+        moves = cache(self._move)
+        closed = [group for group in self._groups if not self._is_busy(group) and moves(group) == "closed"]
+        quotas = self._quotas(tuple((group, self.counts.kept[group]) for group in closed))
         unmet = {group: quotas[group] - self.counts.filled[group] for group in self._groups}
         needy = [group for group in self._groups if unmet[group] > 0]
         for group in sorted(
             needy, key=lambda group: (self.counts.filled[group] / quotas[group], self._work_done(group))
         ):
-            move = self._make_decoy(group.source, moves, needy) if moves[group] == "make_decoy" else moves[group]
+            move = self._make_decoy(group.source, moves, needy) if moves(group) == "make_decoy" else moves(group)
             wanted = sum(unmet[each] for each in needy if each[:2] == group[:2] and each.is_natural == group.is_natural)
             if isinstance(move, SeedJob):
                 pool = self._pool(move)
@@ -225,6 +231,11 @@ class Scheduler:
         else:
             self._pool(job.seed).finish(job)
 
+    def _is_busy(self, group: Group) -> bool:
+        """Whether it is open for certain, which spares working out its move."""
+        in_flight = self.counts.filled[group] > self.counts.kept[group]
+        return bool(self._resumed(group)) or (in_flight and not group.is_natural)
+
     def _move(self, group: Group) -> Move:
         """What a group would do next, if it were short of traces."""
         if resumed := self._resumed(group):
@@ -289,12 +300,12 @@ class Scheduler:
         patience = DECOY_SEARCH[self._last_recovery[source] >= 0]
         return since < patience and any(self._move(group) != "closed" for group in plain)
 
-    def _make_decoy(self, source: str, moves: Mapping[Group, Move], needy: Sequence[Group]) -> Move:
+    def _make_decoy(self, source: str, moves: Callable[[Group], Move], needy: Sequence[Group]) -> Move:
         """Decoys come from plain attempts that recover. Once those are no longer needed, make them one by one."""
         plain = [group for group in self._groups if group[:2] == (source, False) and not group.is_natural]
         if any(group in needy or self.counts.filled[group] > self.counts.kept[group] for group in plain):
             return "wait"
-        return next((move for group in plain if not isinstance(move := moves[group], str)), None) or "wait"
+        return next((move for group in plain if not isinstance(move := moves(group), str)), None) or "wait"
 
     def _why(self, group: Group) -> str:
         if group.is_natural and group.source not in self.why_stopped:
@@ -314,6 +325,10 @@ class Scheduler:
 
     def _is_broken(self, source: str, pool: SeedPool) -> bool:
         return not pool.admitted and pool.lost == pool.broken >= self._give_up_after.get(source, BROKEN_AFTER)
+
+
+def _seed_jobs(source: str, tasks: Iterable[str]) -> Iterator[SeedJob]:
+    return (SeedJob(source=source, task_id=task_id) for task_id in tasks)
 
 
 def _natural_cell(job: SearchJob) -> Cell:

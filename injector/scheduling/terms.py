@@ -1,5 +1,6 @@
 """The three terms for where an error may go and how traces are counted: site, group and cell."""
 
+from functools import cache
 from typing import NamedTuple
 
 from .jobs import NATURAL, SeedJob
@@ -42,4 +43,9 @@ class Cell(NamedTuple):
 
 
 def cell_of(seed: SeedJob, site: Site) -> Cell:
-    return Cell(Group(seed.source, seed.decoy is not None, site.mode), site.position, site.terminal)
+    return _cell(seed.source, seed.decoy is not None, site)
+
+
+@cache
+def _cell(source: str, decoy: bool, site: Site) -> Cell:
+    return Cell(Group(source, decoy, site.mode), site.position, site.terminal)

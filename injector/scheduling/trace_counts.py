@@ -60,6 +60,8 @@ class TraceCounts:
         self._terminal_in_flight: Counter[bool] = Counter()
         self._kept_not_terminal: Counter[Cell] = Counter()
         self._unexpectedly_terminal: Counter[Cell] = Counter()
+        self._open: dict[tuple[Cell, bool], bool] = {}
+        """What `is_open` has said since the counts last changed."""
 
     def launch(self, job: ForkJob, cell: Cell) -> None:
         self.in_flight[job] = cell
@@ -75,6 +77,7 @@ class TraceCounts:
 
     def charge(self, cell: Cell, cost: int) -> None:
         """For an attempt that has ended, whether or not it was kept."""
+        self._open.clear()
         for level in (cell.whole, cell.group):
             self.tried[level] += 1
             self._spent[level] += cost
@@ -116,13 +119,15 @@ class TraceCounts:
 
     def is_open(self, cell: Cell, *, counting_in_flight: bool) -> bool:
         """Whether a trace from this cell could be used. Attempts in flight may yet fail, and open it again."""
-        whole_cell, ending = cell.whole, self._ends_run(cell.group)
-        # Some errors make the agent answer at once, though the seed went on.
-        terminal = cell.terminal or self._unexpectedly_terminal[whole_cell] > 2 + self._kept_not_terminal[whole_cell]
-        taken = len(self._terminal[ending]) + (self._terminal_in_flight[ending] if counting_in_flight else 0)
-        return not self.given_up(whole_cell, counting_in_flight=counting_in_flight) and (
-            not terminal or taken < self._room[ending]
-        )
+        if (known := self._open.get((cell, counting_in_flight))) is None:
+            whole, ending = cell.whole, self._ends_run(cell.group)
+            # Some errors make the agent answer at once, though the seed went on.
+            terminal = cell.terminal or self._unexpectedly_terminal[whole] > 2 + self._kept_not_terminal[whole]
+            taken = len(self._terminal[ending]) + (self._terminal_in_flight[ending] if counting_in_flight else 0)
+            has_room = not terminal or taken < self._room[ending]
+            known = has_room and not self.given_up(whole, counting_in_flight=counting_in_flight)
+            self._open[cell, counting_in_flight] = known
+        return known
 
     def has_terminal_room(self) -> bool:
         """For a trace whose mode need not end the run."""
@@ -147,5 +152,6 @@ class TraceCounts:
         self._fill(whole_cell, change)
 
     def _fill(self, whole_cell: Cell, change: int) -> None:
+        self._open.clear()
         for level in (whole_cell.group, whole_cell, (whole_cell.group.source, whole_cell.position)):
             self.filled[level] += change

@@ -220,6 +220,14 @@ def test_any_run_keeps_its_limits_and_its_rerun_launches_nothing(salt):
     assert (again.next_job(), again.counts.chosen()) == (None, world.chosen)
 
 
+def test_jobs_that_are_read_share_their_parts_and_keep_their_ids():
+    plan = {"step": 1, "mode": "R.2", "error": "Add 1.", "wrong_answer": "8", "made_for": "ab"}
+    stored = {"seed": {"source": "s", "task_id": "0", "decoy": None}, "step": 1, "mode": "R.2", "sample": 0}
+    one, other = (AttemptJob.model_validate(stored | {"plan": plan, "sample": sample}) for sample in (0, 1))
+    assert one.seed is other.seed and one.plan is other.plan
+    assert (one.id, AttemptJob.model_validate(stored).id) == (digest(stored | {"plan": plan}), digest(stored))
+
+
 def test_apportion():
     assert apportion(10, {"a": 1, "b": 1, "c": 1}, {}) == {"a": 4, "b": 3, "c": 3}
     assert apportion(10, {"a": 8, "b": 1, "c": 1}, {"a": 2}) == {"a": 2, "b": 4, "c": 4}

@@ -1,6 +1,7 @@
 """The runs in hand that failed by themselves, and the tasks that are worth running again for more of them."""
 
 import bisect
+import heapq
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -29,27 +30,24 @@ class ProposedSearch(NamedTuple):
     reason: Reason
 
 
-@dataclass
+@dataclass(slots=True)
 class _Task:
     number: int = -1
     """Of its seed's launch. Below 0 until that seed has passed or failed."""
     seed_failed: bool = False
     controls: list[tuple[bool, int, ForkJob]] = field(default_factory=list)
     """Jobs in which a control failed: whether it was late in the run, and the job's number."""
-    taken: set[tuple[int, ForkJob | None]] = field(default_factory=set)
-    in_flight: set[SearchJob] = field(default_factory=set)
-    outcomes: Counter[str] = field(default_factory=Counter)
+    taken: list[tuple[int, ForkJob | None]] = field(default_factory=list)
+    in_flight: list[SearchJob] = field(default_factory=list)
+    searched: int = 0
+    kept: int = 0
     barred: bool = False
-
-    @property
-    def searched(self) -> int:
-        return self.outcomes.total() - self.outcomes[PASSED]
 
     def waiting_controls(self) -> list[ForkJob]:
         return [job for *_, job in self.controls if (0, job) not in self.taken]
 
     def next_search(self) -> tuple[Reason, int, ForkJob | None]:
-        poor = self.searched >= POOR_AFTER * (1 + self.outcomes[KEPT])
+        poor = self.searched >= POOR_AFTER * (1 + self.kept)
         if self.seed_failed and (0, None) not in self.taken:
             return "failed_seed", 0, None
         waiting = [(late, job) for late, _, job in self.controls if (0, job) not in self.taken]
@@ -71,8 +69,10 @@ class FailurePool:
         self._in_order: list[tuple[tuple[int, int, int], str, SeedJob]] = []
         self._runs = self._failures = self._searches = self._kept = 0
         self._outcomes: Counter[str] = Counter()
-        self._put_off: set[SearchJob] = set()
-        """Searches that stopped at the terminal cap, as they would be launched with room under it."""
+        self._with_controls: set[SeedJob] = set()
+        """Those in order that have a failed control which is yet to be searched."""
+        self._put_off: list[tuple[str, SearchJob]] = []
+        """A heap, by id, of the searches that stopped at the terminal cap, as they would be with room under it."""
         self._launched: set[SearchJob] = set()
 
     @property
@@ -102,17 +102,19 @@ class FailurePool:
         self._rank(job.seed)
 
     def offer(self, *, last_resort: bool, may_be_terminal: bool) -> ProposedSearch | None:
-        if may_be_terminal and (waiting := self._put_off - self._launched):
-            return ProposedSearch(min(waiting, key=lambda job: job.id), "last_resort")
+        while self._put_off and self._put_off[0][1] in self._launched:
+            heapq.heappop(self._put_off)
+        if may_be_terminal and self._put_off:
+            return ProposedSearch(self._put_off[0][1], "last_resort")
         if not self._in_order or self.has_given_up:
             return None
         seed = self._in_order[0][2]
         reason, sample, control_of = self._tasks[seed].next_search()
         if sample and self.has_no_failures:  # No task is run again, but a late control is paid for.
-            late = ((each, job) for *_, each in self._in_order for job in self._tasks[each].waiting_controls())
-            if (found := next(late, None)) is None:
+            if not self._with_controls:
                 return None
-            (seed, control_of), reason, sample = found, "last_resort", 0
+            seed = min(self._with_controls, key=lambda each: (self._ranks[each], each.task_id))
+            reason, sample, control_of = "last_resort", 0, self._tasks[seed].waiting_controls()[0]
         if reason == "last_resort" and not last_resort:
             return None
         job = SearchJob(seed=seed, sample=sample, control_of=control_of, may_be_terminal=may_be_terminal)
@@ -125,21 +127,26 @@ class FailurePool:
         return task.number >= 0 and not task.barred and (job.sample > 0 or in_hand)
 
     def take(self, job: SearchJob) -> None:
-        self._tasks[job.seed].taken.add((job.sample, job.control_of))
-        self._tasks[job.seed].in_flight.add(job)
+        task = self._tasks[job.seed]
+        if (job.sample, job.control_of) not in task.taken:
+            task.taken.append((job.sample, job.control_of))
+        task.in_flight.append(job)
         self._launched.add(job)
         self._rank(job.seed)
 
     def finish(self, job: SearchJob) -> None:
-        self._tasks[job.seed].in_flight.discard(job)
+        task = self._tasks[job.seed]
+        task.in_flight = [other for other in task.in_flight if other != job]
         self._rank(job.seed)
 
     def learn(self, job: SearchJob, outcome: str, *, terminal: bool, repaired: bool) -> None:
         task = self._tasks[job.seed]
-        task.outcomes[outcome] += 1
+        task.searched += outcome != PASSED
+        task.kept += outcome == KEPT
         self._outcomes[outcome] += 1
         if outcome == TERMINAL:
-            self._put_off.add(job.model_copy(update={"may_be_terminal": True}))
+            again = job.model_copy(update={"may_be_terminal": True})
+            heapq.heappush(self._put_off, (again.id, again))
         # Its other failures would end the same way.
         task.barred |= repaired or outcome in (NEVER_PASSED, DRIFT)
         self._runs += job.sample > 0
@@ -170,9 +177,12 @@ class FailurePool:
     def _rank(self, seed: SeedJob) -> None:
         """Failures that are paid for come first, and then the tasks that have had the fewest tries."""
         task = self._tasks[seed]
+        self._with_controls.discard(seed)
         if rank := self._ranks.pop(seed, None):
             del self._in_order[bisect.bisect_left(self._in_order, (rank, seed.task_id), key=lambda each: each[:2])]
         if task.number >= 0 and not task.barred and not task.in_flight and len(task.taken) < self._limit:
             reason, sample, _ = task.next_search()
             self._ranks[seed] = rank = (2 * (reason == "last_resort") + (sample > 0), len(task.taken), task.number)
             bisect.insort(self._in_order, (rank, seed.task_id, seed), key=lambda each: each[:2])
+            if task.waiting_controls():
+                self._with_controls.add(seed)

@@ -19,7 +19,8 @@ class OwnFailures:
         self.seeds: Counter[bool] = Counter()
         """By whether they passed."""
         self._controls: defaultdict[int, Counter[bool]] = defaultdict(Counter)
-        self._counted: set[tuple[SeedJob, int, int]] = set()
+        self._counted: Counter[tuple[str, AttemptJob | None, int]] = Counter()
+        """The controls of each seed and step, which its attempts share."""
         self._by_task: defaultdict[str, Counter[bool]] = defaultdict(Counter)
 
     def add_seed(self, *, passed: bool) -> None:
@@ -29,11 +30,10 @@ class OwnFailures:
         self._by_task[seed.task_id][passed] += 1
 
     def add_controls(self, job: AttemptJob, position: int, verdicts: list[bool]) -> None:
-        for repeat, passed in enumerate(verdicts):
-            if (shared := (job.seed, job.step, repeat)) not in self._counted:
-                self._counted.add(shared)
-                self._controls[position][passed] += 1
-                self._by_task[job.seed.task_id][passed] += 1
+        for passed in verdicts[self._counted[step := (job.seed.task_id, job.seed.decoy, job.step)] :]:
+            self._counted[step] += 1
+            self._controls[position][passed] += 1
+            self._by_task[job.seed.task_id][passed] += 1
 
     def rollouts_needed(self, seed: SeedJob, position: int) -> int:
         """By the controls from that position, since an early step leaves more to go wrong, or by the task's runs."""

@@ -1,16 +1,15 @@
 """The seeds in hand, and the queues of what is still worth doing with them.
 
-The queues are sorted by launch number, and a seed's entries are worked out anew whenever it changes. So what is
+A queue holds the launch numbers of seeds, in order, and a seed's options are worked out when it comes up. So what is
 offered depends on the results in hand, and not on the order in which they came.
 """
 
 import bisect
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from ....core.records import digest
 from ..jobs import AttemptJob, Plan, ScoutJob, SeedJob
 from ..terms import Cell, Group, Site, cell_of
 from .seed_state import TRIES_PER_SITE, Option, Rank, SeedState, rate_of
@@ -50,7 +49,11 @@ class SeedPool:
         """For each cell, the launch number of the last seed that had a plan in it or, if not scouted, a site."""
         self.has_plans = False
         """Whether any seed has been scouted."""
-        self._supply = [(1, place, job.task_id, job) for place, job in enumerate(supply)]
+        self._later = iter(supply)
+        self._fresh = next(self._later, None)
+        """The next task's. Jobs are made as they are needed, since a benchmark may have far more than a run uses."""
+        self._supply: list[tuple[int, int, str, SeedJob]] = []
+        """A heap of those that go before it: seeds that were launched and have no result, and decoys."""
         self._limit, self._random_seed, self._scouts = attempts_per_seed, random_seed, scouts
         self._seeds: dict[SeedJob, SeedState] = {}
         self._by_number: dict[int, SeedState] = {}
@@ -61,12 +64,16 @@ class SeedPool:
         self._unasked: defaultdict[str | None, list[int]] = defaultdict(list)
         """Those of them whose scoutings never asked for a mode, by that mode."""
         self._capacity: dict[int, int] = {}
-        self._total_capacity = self._taken = self._ended = self._kept = 0
+        self._total_capacity = self._taken = self._ended = self._kept = self._rated_at = 0
         # Oldest seed first: attempts on one seed then share its controls and cached prompts.
-        self._queues: defaultdict[tuple[Cell, Rank, int], list[Option]] = defaultdict(list)
-        self._open: defaultdict[int, set[tuple[Rank, Option]]] = defaultdict(set)
+        self._queues: defaultdict[tuple[Cell, Rank, int], list[int]] = defaultdict(list)
+        self._to_scout: defaultdict[tuple[Cell, bool], list[int]] = defaultdict(list)
+        """By whether the seed was asked for that cell before."""
         self._changed: set[int] = set()
+        self._rescouted: set[int] = set()
+        """The seeds that may have new options, and those that may have new sites to scout."""
         self._by_record: defaultdict[tuple[int, int], set[int]] = defaultdict(set)
+        """The seeds that have options, which change their rank when their record turns poor or ceases to be."""
         self._poor: set[tuple[int, int]] = set()
 
     @property
@@ -94,13 +101,14 @@ class SeedPool:
         heapq.heappush(self._supply, (0 if first else 1, number, job.id, job))
 
     def next_seed(self) -> SeedJob | None:
-        while self._supply and ((job := self._supply[0][-1]) in self.finished or job in self.in_flight):
+        while self._supply and self._is_taken(self._supply[0][-1]):
             heapq.heappop(self._supply)
-        return self._supply[0][-1] if self._supply else None
+        while not self._supply and self._fresh and self._is_taken(self._fresh):
+            self._fresh = next(self._later, None)
+        return self._supply[0][-1] if self._supply else self._fresh
 
     def admit(self, job: SeedJob, number: int, sites: Sequence[Site], made_for: str) -> None:
-        shuffled = sorted(sites, key=lambda site: digest(self._random_seed, job.task_id, site))
-        self._seeds[job] = self._by_number[number] = seed = SeedState(job, number, shuffled, made_for, self._limit)
+        self._seeds[job] = self._by_number[number] = seed = SeedState(job, number, sites, made_for, self._limit)
         for cell in (cell_of(job, site) for site in sites):
             self.sites[cell.group].add(cell)
         self._take_stock(seed)
@@ -109,19 +117,20 @@ class SeedPool:
 
     def start_scouting(self, job: ScoutJob) -> None:
         self.scouting.add(job)
-        self._change(self._seeds[job.seed]).is_being_scouted = True
+        self._seeds[job.seed].is_being_scouted = True
 
     def stop_scouting(self, job: ScoutJob) -> None:
         if job in self.scouting:
             self.scouting.remove(job)
-            self._change(self._seeds[job.seed]).is_being_scouted = False
+            (seed := self._seeds[job.seed]).is_being_scouted = False
+            self._rescouted.add(seed.number)
 
     def add_scouting(self, job: ScoutJob, plans: Sequence[Plan] | None) -> None:
         self.stop_scouting(job)
         if (seed := self._seeds.get(job.seed)) is None:
             self._early[job.seed][job] = plans
         elif seed.made_for == job.made_for:
-            seed.scoutings[job] = plans
+            seed.add_scouting(job, plans)
             self.has_plans |= plans is not None
             self._take_stock(seed)
 
@@ -134,66 +143,70 @@ class SeedPool:
         """None if the job does not fit its seed, as after a change of `steps` or `modes`, or of the injector."""
         seed = self._seeds.get(job.seed)
         fits = seed and (job.plan is None or job.plan.made_for == seed.made_for)
-        return seed.sites.get((job.step, job.mode)) if seed and fits else None
+        return seed.site(job.step, job.mode) if seed and fits else None
 
     def is_ruled_out(self, job: AttemptJob) -> bool:
-        return (job.step, job.mode) in self._seeds[job.seed].ruled_out
+        return self._seeds[job.seed].is_ruled_out(job.step, job.mode)
 
     def to_scout(self, cells: Iterable[Cell], *, again: bool) -> SeedState | None:
         """The oldest seed with a site in these cells that no scouting has asked for or, with `again`, that one has."""
         self._refresh()
-        found = [option for cell in cells for option in self._oldest(cell, "scout_again" if again else "scout", 0, 1)]
-        return self._by_number[min(option.seed for option in found)] if found else None
+        found = [seed for cell in cells for seed, _ in self._oldest_to_scout(cell, again=again)]
+        return min(found, key=lambda seed: seed.number, default=None)
 
     def offer(self, cell: Cell, *, last_resort: bool) -> ProposedAttempt | None:
         """A plan or an untried site in the cell, or another try at a site. As a last resort, any new sample."""
         self._refresh()
         rank, samples = ("last_resort", self._limit) if last_resort else ("preferred", TRIES_PER_SITE)
         for sample in range(samples):
-            if window := self._oldest(cell, rank, sample, WINDOW):
-                best = max(window, key=lambda o: self._by_number[o.seed].expected_yield(o.site.step, self._usual))
-                fresh = "next_in_line" if best == window[0] else "best_yield"
+            if window := self._oldest_to_try(cell, rank, sample):
+                best = max(window, key=lambda each: each[0].expected_yield(each[1].site.step, self._usual))
+                fresh = "next_in_line" if best is window[0] else "best_yield"
                 reason = "last_resort" if last_resort else "second_try" if sample else fresh
-                seed, site = self._by_number[best.seed], best.site
-                chosen = AttemptJob(seed=seed.job, step=site.step, mode=site.mode, sample=sample, plan=best.plan)
+                seed, (site, _, plan) = best
+                chosen = AttemptJob(seed=seed.job, step=site.step, mode=site.mode, sample=sample, plan=plan)
                 return ProposedAttempt(chosen, reason, seed.is_crowded(site))
         return None
 
     def take(self, job: AttemptJob) -> None:
         self._count_in(seed := self._seeds[job.seed], job)
-        seed.in_flight.add(job)
+        seed.in_flight.append(job)
 
     def finish(self, job: AttemptJob) -> None:
         if seed := self._seeds.get(job.seed):
-            seed.in_flight.discard(job)
+            seed.in_flight = [other for other in seed.in_flight if other != job]
 
     def learn(self, job: AttemptJob, outcome: str) -> None:
         self._count_in(seed := self._seeds[job.seed], job)
         self._by_record[before := seed.record].discard(seed.number)
         seed.learn(job, outcome)
         self._ended, self._kept = self._ended + 1, self._kept + seed.record[0] - before[0]
-        if not seed.is_spent:
-            self._by_record[seed.record].add(seed.number)
 
     def drop(self, job: AttemptJob) -> None:
-        self._change(self._seeds[job.seed]).ruled_out.add((job.step, job.mode))
+        self._seeds[job.seed].rule_out(job.step, job.mode)
 
     @property
     def _usual(self) -> float:
         return (self._kept + 1) / (self._ended + 2)
 
-    def _change(self, seed: SeedState) -> SeedState:
-        self._changed.add(seed.number)
-        return seed
+    def _is_taken(self, job: SeedJob) -> bool:
+        return job in self.finished or job in self.in_flight
+
+    def _is_poor(self, record: tuple[int, int]) -> bool:
+        return rate_of(record, self._usual) < POOR * self._usual
 
     def _count_in(self, seed: SeedState, job: AttemptJob) -> None:
-        self._taken -= len(seed.taken)
-        self._change(seed).take(job)
-        self._taken += len(seed.taken)
+        self._taken += job not in seed.taken
+        seed.taken.setdefault(job, None)
+        self._changed.add(seed.number)
 
     def _take_stock(self, seed: SeedState) -> None:
-        if self._change(seed).is_unread:
+        self._changed.add(seed.number)
+        self._rescouted.add(seed.number)
+        if seed.is_unread:
             return
+        if seed.plans is None:
+            seed.shuffle(self._random_seed)
         if seed.number not in self._capacity:
             bisect.insort(self._read, seed.number)
         sites, unasked = seed.open_sites, seed.unasked_modes()
@@ -207,27 +220,50 @@ class SeedPool:
             self.cells[cell.group][cell] = max(seed.number, self.cells[cell.group].get(cell, -1))
 
     def _refresh(self) -> None:
-        """Queue the new options of each seed that has changed. Those that it has lost leave when they come up."""
-        usual = self._usual
-        poor = {record for record in self._by_record if rate_of(record, usual) < POOR * usual}
-        for record in poor ^ self._poor:
-            self._changed |= self._by_record[record]
-        self._poor = poor
+        """Queue each seed that has changed for its options. It leaves a queue when it comes up there with none."""
+        if self._rated_at != self._ended:
+            self._rated_at, poor = self._ended, set(filter(self._is_poor, self._by_record))
+            for record in poor ^ self._poor:
+                self._changed |= self._by_record.pop(record)
+            self._poor = poor & self._by_record.keys()
         while self._changed:
             seed = self._by_number[self._changed.pop()]
-            options = set(seed.options(poor=seed.record in poor))
-            for rank, option in options - self._open[seed.number]:
-                heapq.heappush(self._queues[cell_of(seed.job, option.site), rank, option.sample], option)
-            self._open[seed.number] = options
+            for rank, option in seed.options(poor=(is_poor := self._is_poor(seed.record))):
+                _enter(self._queues[cell_of(seed.job, option.site), rank, option.sample], seed.number)
+                self._by_record[seed.record].add(seed.number)
+                self._poor |= {seed.record} if is_poor else set()
+        while self._rescouted:
+            seed = self._by_number[self._rescouted.pop()]
+            for again, site in seed.scouting_options():
+                _enter(self._to_scout[cell_of(seed.job, site), again], seed.number)
 
-    def _oldest(self, cell: Cell, rank: Rank, sample: int, most: int) -> list[Option]:
+    def _oldest_to_try(self, cell: Cell, rank: Rank, sample: int) -> list[tuple[SeedState, Option]]:
+        def options(seed: SeedState) -> list[Option]:
+            found = seed.options(poor=self._is_poor(seed.record), cell=cell)
+            return [option for its_rank, option in found if (its_rank, option.sample) == (rank, sample)]
+
+        return self._oldest(self._queues.get((cell, rank, sample), []), options, WINDOW)
+
+    def _oldest_to_scout(self, cell: Cell, *, again: bool) -> list[tuple[SeedState, Option]]:
+        def options(seed: SeedState) -> list[Option]:
+            return [Option(site, 0, None) for asked, site in seed.scouting_options(cell) if asked == again]
+
+        return self._oldest(self._to_scout.get((cell, again), []), options, 1)
+
+    def _oldest(
+        self, queue: list[int], options_of: Callable[[SeedState], list[Option]], most: int
+    ) -> list[tuple[SeedState, Option]]:
         """The first few options that are still open, and uncrowded if any is."""
-        queue, window, still_open = self._queues.get((cell, rank, sample), []), [], []
-        while queue and len(window) < most:
-            option = heapq.heappop(queue)
-            if (rank, option) in self._open[option.seed] and option not in still_open[-1:]:
-                still_open.append(option)
-                window += [] if self._by_number[option.seed].is_crowded(option.site) else [option]
-        for option in still_open:
-            heapq.heappush(queue, option)
-        return window or still_open[:most]
+        at, window, crowded = 0, [], []
+        while at < len(queue) and len(window) < most:
+            if options := options_of(seed := self._by_number[queue[at]]):
+                at += 1
+            else:
+                del queue[at]
+            for option in options:
+                (crowded if seed.is_crowded(option.site) else window).append((seed, option))
+        return (window or crowded)[:most]
+
+
+def _enter(queue: list[int], number: int) -> None:
+    queue[bisect.bisect_left(queue, number) : bisect.bisect_right(queue, number)] = [number]

@@ -1,106 +1,137 @@
 """What is known of one seed, and so what may still be tried on it. None of it depends on the order of events."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from typing import Literal, NamedTuple
 
+from ....core.records import digest
 from ...outcomes import BARS_THE_SEED, BARS_THE_STEP, DUPLICATE, KEPT
-from ..jobs import AttemptJob, Plan, ScoutJob, SeedJob, WantedMode
-from ..terms import Site
+from ..jobs import AttemptJob, Plan, ScoutJob, SeedJob, WantedMode, shared
+from ..terms import Cell, Site
 from .lessons import Lessons
 
 TRIES_PER_SITE = 3
 """Before a new seed is bought. Another try is cheaper, but a site that has given nothing so often is a poor bet."""
 
-Rank = Literal["preferred", "last_resort", "scout", "scout_again"]
+Rank = Literal["preferred", "last_resort"]
 
 
 class Option(NamedTuple):
-    """Something that may be done next at a site. Options sort by their seed's age, and then by their place in it."""
+    """An attempt that may be made next on a seed."""
 
-    seed: int
-    """The launch number of its seed."""
-    place: int
-    sample: int
     site: Site
+    sample: int
     plan: Plan | None
 
 
+@cache
+def _shared_site(site: Site) -> Site:
+    return site
+
+
 class SeedState:
-    """An admitted seed. Once it is scouted, only its plans are tried; a seed that is not may be tried at any site."""
+    """An admitted seed. Once it is scouted, only its plans are tried; a seed that is not may be tried at any site.
+
+    A run holds thousands, each with a site for most steps and modes, so all that can be worked out is not kept.
+    """
 
     def __init__(self, job: SeedJob, number: int, sites: Sequence[Site], made_for: str, limit: int) -> None:
-        self.job, self.number, self.made_for = job, number, made_for
-        self.sites = {(site.step, site.mode): site for site in sites}
-        self.scoutings: dict[ScoutJob, Sequence[Plan] | None] = {}
-        self.taken: dict[tuple[int, str, int, Plan | None], str | None] = {}
-        """The outcome of each attempt that was launched, or None until it has one."""
-        self.ruled_out: set[tuple[int, str]] = set()
-        """Sites where another sample would end as the last one did."""
-        self.ended: Counter[int] = Counter()
-        self.kept: Counter[int] = Counter()
-        """Both by step."""
-        self.in_flight: set[AttemptJob] = set()
-        self.is_being_scouted = False
-        self._limit = limit
-
-    @property
-    def plans(self) -> list[Plan] | None:
+        self.job, self.number, self.made_for = job, number, sys.intern(made_for)
+        self.sites = tuple(map(_shared_site, sites))
+        self.scoutings: dict[ScoutJob, tuple[Plan, ...] | None] = {}
+        self.plans: tuple[tuple[Plan, Site], ...] | None = () if made_for else None
         """None if any site may be tried."""
-        rounds = [self.scoutings[job] for job in sorted(self.scoutings, key=lambda job: job.round)]
-        if not self.made_for or None in rounds[:1]:
-            return None
-        return [plan for plans in rounds for plan in plans or () if (plan.step, plan.mode) in self.sites]
+        self.taken: dict[AttemptJob, str | None] = {}
+        """The outcome of each attempt that was launched, or None until it has one."""
+        self.record = (0, 0)
+        """How many of its attempts were kept, and how many have ended."""
+        self.in_flight: list[AttemptJob] = []
+        self.is_being_scouted = False
+        self._bars: list[tuple[int | None, str | None]] = []
+        """The steps and modes at which another sample would end as the last one did. None stands for any."""
+        self._limit = limit
 
     @property
     def is_unread(self) -> bool:
         return bool(self.made_for and self.sites and not self.scoutings)
 
     @property
-    def open_sites(self) -> list[Site]:
-        plans = self.plans
-        return list(self.sites.values()) if plans is None else [self.sites[plan.step, plan.mode] for plan in plans]
+    def open_sites(self) -> Sequence[Site]:
+        return self.sites if self.plans is None else [site for _, site in self.plans]
 
     @property
     def is_spent(self) -> bool:
         return len(self.taken) >= self._limit
 
-    def options(self, *, poor: bool) -> Iterator[tuple[Rank, Option]]:
+    def site(self, step: int, mode: str) -> Site | None:
+        return next((site for site in self.sites if site.step == step and site.mode == mode), None)
+
+    def shuffle(self, random_seed: int) -> None:
+        self.sites = tuple(sorted(self.sites, key=lambda site: digest(random_seed, self.job.task_id, site)))
+
+    def add_scouting(self, job: ScoutJob, plans: Sequence[Plan] | None) -> None:
+        self.scoutings[job] = None if plans is None else tuple(map(shared, plans))
+        rounds = [self.scoutings[each] for each in sorted(self.scoutings, key=lambda each: each.round)]
+        sited = ((plan, self.site(plan.step, plan.mode)) for made in rounds for plan in made or ())
+        self.plans = None if not self.made_for or rounds[0] is None else tuple((p, site) for p, site in sited if site)
+
+    def is_ruled_out(self, step: int, mode: str) -> bool:
+        return bool(self._bars) and any(at in (None, step) and code in (None, mode) for at, code in self._bars)
+
+    def rule_out(self, step: int | None, mode: str | None) -> None:
+        self._bars.append((step, mode))
+
+    def options(self, *, poor: bool, cell: Cell | None = None) -> Iterator[tuple[Rank, Option]]:
+        """Those in a cell, or all, in the order in which they are tried."""
         if self.is_spent:
             return
-        plans = self.plans
-        for place, plan in enumerate(plans or ()):
-            site = self.sites[at := (plan.step, plan.mode)]
-            if (*at, 0, plan) not in self.taken and at not in self.ruled_out:
-                yield "last_resort" if poor else "preferred", Option(self.number, place, 0, site, plan)
-        tries = Counter((step, mode) for step, mode, _, plan in self.taken if plan is None)
-        for place, (at, site) in enumerate(self.sites.items() if plans is None else ()):
-            if at not in self.ruled_out:
-                sample = next(n for n in range(tries[at] + 1) if (*at, n, None) not in self.taken)
-                yield "last_resort", (option := Option(self.number, place, sample, site, None))
-                gave_nothing = not sample or self.taken[*at, sample - 1, None] not in (None, KEPT)
+        for plan, site in self.plans or ():
+            if _is_in(site, cell) and not self._outcomes(site, plan) and not self.is_ruled_out(site.step, site.mode):
+                yield "last_resort" if poor else "preferred", Option(site, 0, plan)
+        for site in self._sites_in(cell) if self.plans is None else ():
+            if not self.is_ruled_out(site.step, site.mode):
+                tries = self._outcomes(site, None)
+                sample = next(n for n in range(len(tries) + 1) if n not in tries)
+                yield "last_resort", (option := Option(site, sample, None))
+                gave_nothing = not sample or tries[sample - 1] not in (None, KEPT)
                 if gave_nothing and sample < TRIES_PER_SITE and not poor:
                     yield "preferred", option
-        if plans is not None and not self.is_being_scouted:
-            asked = self._asked(self.scoutings)
-            for place, site in enumerate(self.sites_to_scout()):
-                rank = "scout_again" if (site.step, site.mode) in asked else "scout"
-                yield rank, Option(self.number, place, 0, site, None)
+
+    def scouting_options(self, cell: Cell | None = None) -> Iterator[tuple[bool, Site]]:
+        """The sites for which it may be scouted next, each with whether it was asked for before."""
+        if self.plans is not None and not self.is_being_scouted and not self.is_spent:
+            asked = self._asked()
+            yield from ((site[:2] in asked, site) for site in self.sites_to_scout(cell))
 
     def unasked_modes(self) -> set[str]:
         """Those that have a site here, and that no scouting has asked for, as after a change of `modes`."""
-        asked = {mode for _, mode in self._asked(self.scoutings)}
-        return set() if self.plans is None else {mode for _, mode in self.sites} - asked
+        asked = {each.mode for job in self.scoutings for each in job.wanted if each.steps}
+        return set() if self.plans is None else {site.mode for site in self.sites} - asked
 
-    def sites_to_scout(self) -> list[Site]:
+    def sites_to_scout(self, cell: Cell | None = None) -> list[Site]:
         """Once the injector has had no plan, or too many turns, only those for which it was never asked."""
         may_ask_again = all(self.scoutings.values()) and len(self.scoutings) < self._limit
-        closed = self.ruled_out | (set() if may_ask_again else self._asked(self.scoutings))
-        return [site for at, site in self.sites.items() if at not in closed]
+        closed = set() if may_ask_again else self._asked()
+        sites = [site for site in self._sites_in(cell) if site[:2] not in closed]
+        return [site for site in sites if not self.is_ruled_out(site.step, site.mode)] if self._bars else sites
 
-    @staticmethod
-    def _asked(jobs: Iterable[ScoutJob]) -> set[tuple[int, str]]:
-        return {(step, each.mode) for job in jobs for each in job.wanted for step in each.steps}
+    def _sites_in(self, cell: Cell | None) -> Sequence[Site]:
+        if cell is None:
+            return self.sites
+        return [site for site in self.sites if site.position == cell.position and _is_in(site, cell)]
+
+    def _asked(self) -> set[tuple[int, str]]:
+        return {(step, each.mode) for job in self.scoutings for each in job.wanted for step in each.steps}
+
+    def _outcomes(self, site: Site, plan: Plan | None) -> dict[int, str | None]:
+        """Of the attempts that were launched there, by sample."""
+        return {
+            job.sample: outcome
+            for job, outcome in self.taken.items()
+            if job.step == site.step and job.mode == site.mode and job.plan == plan
+        }
 
     def scouting_for(self, wanted: Sequence[Site], needed: Collection[Site], lessons: Lessons) -> ScoutJob:
         by_mode: defaultdict[str, list[Site]] = defaultdict(list)
@@ -114,7 +145,7 @@ class SeedState:
             )
             for mode, sites in sorted(by_mode.items())
         )
-        ended = ((plan, self.taken.get((plan.step, plan.mode, 0, plan))) for plan in self.plans or ())
+        ended = ((plan, self._outcomes(site, plan).get(0)) for plan, site in self.plans or ())
         return ScoutJob(
             seed=self.job,
             made_for=self.made_for,
@@ -125,32 +156,32 @@ class SeedState:
             natural=lessons.natural(),
         )
 
-    def take(self, job: AttemptJob) -> None:
-        self.taken.setdefault((job.step, job.mode, job.sample, job.plan), None)
-
     def learn(self, job: AttemptJob, outcome: str) -> None:
         """Rule out the attempts that this outcome shows to be a waste."""
-        self.taken[job.step, job.mode, job.sample, job.plan] = outcome
-        self.ended[job.step] += 1
-        self.kept[job.step] += outcome == KEPT
+        self.taken[job] = sys.intern(outcome)
+        self.record = self.record[0] + (outcome == KEPT), self.record[1] + 1
         if outcome == BARS_THE_SEED:
-            self.ruled_out |= set(self.sites)
+            self.rule_out(None, None)
         elif outcome in BARS_THE_STEP:
-            self.ruled_out |= {at for at in self.sites if at[0] == job.step}
+            self.rule_out(job.step, None)
         elif outcome == "answer_visible" or (outcome in (DUPLICATE, "unchanged") and not job.plan):
-            self.ruled_out.add((job.step, job.mode))
+            self.rule_out(job.step, job.mode)
 
     def is_crowded(self, site: Site) -> bool:
-        return not site.terminal and not self.kept[site.step] and any(job.step == site.step for job in self.in_flight)
+        is_busy = bool(self.in_flight) and any(job.step == site.step for job in self.in_flight)
+        return is_busy and not site.terminal and KEPT not in self._ended(site.step)
 
     def expected_yield(self, step: int, usual: float) -> float:
         """The step's yield, drawn towards the seed's, and that towards the source's."""
-        return (self.kept[step] + 1) / (self.ended[step] + 1 / rate_of(self.record, usual))
+        ended = self._ended(step)
+        return (ended.count(KEPT) + 1) / (len(ended) + 1 / rate_of(self.record, usual))
 
-    @property
-    def record(self) -> tuple[int, int]:
-        """How many of its attempts were kept, and how many have ended."""
-        return self.kept.total(), self.ended.total()
+    def _ended(self, step: int) -> list[str]:
+        return [outcome for job, outcome in self.taken.items() if outcome and job.step == step]
+
+
+def _is_in(site: Site, cell: Cell | None) -> bool:
+    return not cell or (site.mode, site.position, site.terminal) == (cell.group.mode, cell.position, cell.terminal)
 
 
 def rate_of(record: tuple[int, int], usual: float) -> float:
