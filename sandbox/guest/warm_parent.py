@@ -20,7 +20,7 @@ import threading
 from pathlib import Path
 
 DUMPABLE, SUBREAPER = 4, 36
-USUAL = ["base64", "concurrent.futures.thread", "encodings.idna", "subprocess", "urllib.request"]
+USUAL = ["base64", "concurrent.futures.thread", "encodings.idna", "subprocess", "typing", "urllib.request"]
 """What an agent with no framework spends most of its start on."""
 
 prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else lambda *_: 0
