@@ -2,8 +2,11 @@
 
 import hashlib
 import json
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict
 from pydantic_core import to_json, to_jsonable_python
@@ -28,6 +31,36 @@ class Record(BaseModel):
         """Read what `to_file` gave. A damaged file raises ValueError, KeyError or TypeError."""
         value = {**json.loads(path.read_bytes())}
         return cls.model_validate(cls.stored_format.upgrade(value, value.pop("format"), path))
+
+
+R = TypeVar("R", bound=Record)
+
+
+class SharedParts:
+    """Makes records that were read one by one share their equal parts, which takes a fraction of the memory."""
+
+    def __init__(self, known: Iterable[Record] = ()) -> None:
+        self._known = {record: record for record in known}
+        self._fields: dict[type, set[str]] = {}
+
+    def of(self, record: R, **shared: Any) -> R:
+        """An equal record. `shared` gives fields for which the caller has an equal value already."""
+        with suppress(TypeError, KeyError):  # One that holds a list has no hash.
+            return cast(R, self._known[record])
+        # Pydantic gives each record a set of its fields' names, which is larger than the record.
+        fields = self._fields.setdefault(kind := type(record), set(kind.model_fields))
+        values = {name: shared[name] if name in shared else self._part(getattr(record, name)) for name in fields}
+        made = kind.model_construct(fields, **values)
+        with suppress(TypeError):
+            self._known[made] = made
+        return made
+
+    def _part(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return sys.intern(value)
+        if isinstance(value, Record):
+            return self.of(value)
+        return tuple(map(self._part, value)) if type(value) is tuple else value
 
 
 def digest(*parts: Any) -> str:

@@ -1,33 +1,45 @@
 """A folder of atomic records and content-addressed blobs. All progress is derived from it.
 
-Each file has a checksum, and a hidden copy beside it, its **spare**, so that the loss of either one costs nothing.
-Images are most of a store that has them, and the shards hold them too. So an image's spare is empty, and only marks it.
+Each is first a file by itself, with a checksum and a spare, and later a member of a pack. Readers see no difference.
 """
 
 import json
-import os
 import re
-import uuid
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from filelock import FileLock
 
-from .errors import InputError, log
+from .errors import log
 from .files import write_atomically
 from .records import Record, digest_bytes
+from .storage.checked_files import (
+    MEND,
+    DamagedFile,
+    FindImages,
+    damaged,
+    loose_files,
+    spare_of,
+    whole,
+    with_checksum,
+    write_checked,
+)
+from .storage.mending import damaged_files, mend_files
+from .storage.pack_index import PackIndex
+from .storage.packing import ONLY_RECORD, changing, pack_files, remove_empty_folders, remove_locks
+
+__all__ = ["ONLY_RECORD", "DamagedFile", "Store"]
 
 R = TypeVar("R", bound=Record)
 
-_SPARE = ".spare"
-_NAME = re.compile(r"[0-9a-f]{8,64}(\.json)?")
-_IMAGE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
-_MEND = "`warmstart generate` restores it."
-
-
-class DamagedFile(InputError):
-    """A stored file that is missing, or is not as it was written."""
+_KEY = re.compile(r"[0-9a-f]{8,64}")
+_REMOVED = with_checksum(1, None)
+"""It takes the place of a record, since a pack may hold that too, and no pack is changed."""
 
 
 class Store:
@@ -37,173 +49,144 @@ class Store:
         """Without `use_spares`, reading a damaged file raises DamagedFile even where its spare is whole."""
         self.root = root
         self._use_spares = use_spares
+        self._packs = PackIndex(root)
         self._told: set[Path] = set()
 
     def put(self, folder: str, key: str, record: Record) -> None:
-        _write(self._path(folder, key, ".json"), _with_checksum(_envelope(record)))
+        data = with_checksum(record.stored_format.version, record.model_dump(mode="json"))
+        self._write(self._name(folder, key, ".json"), data)
 
     def get(self, folder: str, key: str, shape: type[R]) -> R | None:
-        path = self._path(folder, key, ".json")
-        return self._read(path, shape) if path.exists() or _spare_of(path).exists() else None
+        return self._read(self._name(folder, key, ".json"), shape)
 
     def remove(self, folder: str, key: str) -> None:
-        _spare_of(path := self._path(folder, key, ".json")).unlink(missing_ok=True)
-        path.unlink(missing_ok=True)
+        self._write(self._name(folder, key, ".json"), _REMOVED)
 
     def require(self, folder: str, key: str, shape: type[R]) -> R:
-        return self._read(self._path(folder, key, ".json"), shape)
+        return self._require(self._name(folder, key, ".json"), shape)
 
     def all(self, folder: str, shape: type[R]) -> Iterator[R]:
-        return (self._read(path, shape) for path in self._files(folder))
+        return filter(None, (self.get(folder, key, shape) for key in self.keys(folder)))
 
     def keys(self, folder: str) -> list[str]:
-        """Of the records that are there, none of which is read."""
-        parents = self.root.glob(f"{folder}/[0-9a-f][0-9a-f]/")
-        return sorted(name[:-5] for parent in parents for name in os.listdir(parent) if _NAME.fullmatch(name))  # noqa: PTH208
+        """Of the records that were put, none of which is read. So some may have been removed since."""
+        # In this order, since files move from the first to the second.
+        names = [name for name, _ in loose_files(self.root, folder)]
+        names += (name for pack in self._packs.on_disk() for name in pack.names(folder))
+        return sorted({name.rpartition("/")[2].removesuffix(".json") for name in names})
 
     def put_blob(self, data: bytes) -> str:
-        key = digest_bytes(data)
-        if not (path := self._path("blobs", key)).exists():
-            _write(path, data)
+        path = self.root / (name := self._name("blobs", key := digest_bytes(data)))
+        if not (path.exists() or any(pack.read(name) == data for pack in self._packs.candidates(name))):
+            write_checked(path, data)
         return key
 
     def get_blob(self, key: str) -> bytes:
-        return self._contents(self._path("blobs", key))
+        if (data := self._contents(name := self._name("blobs", key))) is None:
+            raise damaged(self.root / name)
+        return data
 
     def put_record_blob(self, record: Record) -> str:
         """Store a record under its own hash, so that an edit of it shows."""
-        return self.put_blob(json.dumps(_envelope(record)).encode())
+        envelope = {"format": record.stored_format.version, "record": record.model_dump(mode="json")}
+        return self.put_blob(json.dumps(envelope).encode())
 
     def get_record_blob(self, key: str, shape: type[R]) -> R:
-        return self._read(self._path("blobs", key), shape)
+        return self._require(self._name("blobs", key), shape)
 
     def blob_path(self, sha256: str) -> Path:
-        return self._path("blobs", sha256[:32])
+        """Where the blob is, if it is there. It may be a copy, which lasts as long as this object."""
+        path = self.root / self._name("blobs", sha256[:32])
+        # Where there are packs, even a file that lies by itself may be packed before it is read.
+        if self._packs.folder.exists():
+            with suppress(DamagedFile):
+                if not (copy := Path(self._copies.name, path.name)).exists():
+                    write_atomically(copy, self.get_blob(path.name))
+                return copy
+        return path
 
     def lock(self, key: str) -> FileLock:
         """Keeps two threads or workers from paying for the same thing."""
-        return FileLock(self._path("locks", key))
+        return FileLock(self.root / self._name("locks", key))
+
+    def pack(self, cancelled: threading.Event | None = None) -> None:
+        """Move the files into packs, if there are many. Others may read and write meanwhile, and only one may pack."""
+        pack_files(self.root, self._packs, cancelled)
+
+    def pack_at_rest(self) -> None:
+        """Pack, and remove what only writers need. Nothing else may be writing to the store."""
+        self.pack()
+        if self._packs.folder.exists():
+            remove_locks(self.root)
+            remove_empty_folders(self.root)
 
     def damaged_files(self) -> list[Path]:
-        return [path for path in self._files("*") if _whole(path) is None]
+        return damaged_files(self.root, self._packs)
 
-    def mend(self, find_image: Callable[[str], bytes | None]) -> bool:
-        """Restore each file from its spare, or its spare from it. Nothing else may be writing to the store.
+    def mend(self, find_images: FindImages) -> bool:
+        """Restore each file and pack from its spare, or its spare from it. Nothing else may be writing to the store.
 
-        `find_image` looks elsewhere for the blob of a key. Returns False if a file was lost, or had no spare, as in
-        a store of 0.1.0, where others may have been lost unseen.
+        Returns False if a file was lost, or had no spare, as in 0.1.0, where others may have been lost unseen.
         """
-        guarded = True
-        for path in self._files("*"):
-            data, spare, has_spare = _whole(path), _whole(path, spare=True), _spare_of(path).exists()
-            guarded &= has_spare
-            if data is not None:
-                if has_spare and spare is None and not _IMAGE.match(data):
-                    log.warning(f"{_spare_of(path)} was damaged, and has been written again. Nothing was lost.")
-                if not has_spare or (spare != data and not _IMAGE.match(data)):
-                    _write_spare(path, data)
-            elif (data := spare if spare is not None or path.suffix else find_image(path.name)) is not None:
-                _write(path, data)
-                log.warning(f"{path} was missing or damaged, and has been restored. Nothing was lost.")
-            else:
-                guarded = False
-                _spare_of(path).unlink(missing_ok=True)
-                if path.exists():
-                    path.replace(path.with_name(f".{path.name}.damaged"))
-                log.warning(f"{path} is missing or damaged, and has no spare. It is made again where it can be.")
-        return guarded
+        return mend_files(self.root, self._packs, find_images)
 
-    def _files(self, folder: str) -> list[Path]:
-        """Those that are there, and those of which only the spare is."""
-        return sorted(
-            {
-                parent / name
-                for parent in self.root.glob(f"{folder}/[0-9a-f][0-9a-f]/")
-                if parent.parent != self.root / "locks"
-                for entry in (path.name for path in parent.iterdir())
-                if _NAME.fullmatch(name := entry[1 : -len(_SPARE)] if entry.endswith(_SPARE) else entry)
-            }
-        )
+    @cached_property
+    def _copies(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="warmstart-blobs-")
 
-    def _contents(self, path: Path) -> bytes:
-        if (data := _whole(path)) is not None:
+    def _write(self, name: str, data: bytes) -> None:
+        if not (path := self.root / name).exists():
+            return write_checked(path, data)
+        with changing(self.root):
+            return write_checked(path, data)
+
+    def _contents(self, name: str) -> bytes | None:
+        """None if it was never stored."""
+        path = self.root / name
+        if (data := whole(path)) is not None:
             return data
-        if (data := _whole(path, spare=True)) is None:
-            raise _damaged(path)
-        if not self._use_spares:
-            raise DamagedFile(f"{path} is missing or damaged. {_MEND}")
-        # A second look, since a run may have written both files since the first.
-        if path not in self._told and _whole(path) is None:
-            self._told.add(path)
-            log.warning(f"{path} is missing or damaged, so its spare is read in its place. {_MEND}")
-        return data
+        if (spare := whole(path, spare=True)) is not None or path.exists() or spare_of(path).exists():
+            # A second look, since a run may have written both files since the first, or packed them.
+            if (data := whole(path)) is not None:
+                return data
+            if path.exists() or spare_of(path).exists():
+                return self._in_place_of(path, spare)
+        for pack in self._packs.candidates(name):
+            if (data := pack.read(name)) is not None:
+                return data
+            if (spare := pack.read(name, spare=True)) is not None or pack.has(name):
+                return self._in_place_of(pack.path, spare)
+        return None
 
-    def _read(self, path: Path, shape: type[R]) -> R:
-        data = self._contents(path)
+    def _in_place_of(self, path: Path, spare: bytes | None) -> bytes:
+        if spare is None:
+            raise damaged(path)
+        if not self._use_spares:
+            raise DamagedFile(f"{path} is missing or damaged. {MEND}")
+        if path not in self._told:
+            self._told.add(path)
+            log.warning(f"{path} is missing or damaged, so its spare is read in its place. {MEND}")
+        return spare
+
+    def _read(self, name: str, shape: type[R]) -> R | None:
+        if (data := self._contents(name)) in (None, _REMOVED):
+            return None
+        path = self.root / name
         try:
-            envelope = json.loads(data)
+            envelope = json.loads(data or b"")
             if not path.suffix and "record" not in envelope:  # In format 1, a record in a blob has no envelope.
                 envelope = {"format": 1, "record": envelope}
             return shape.model_validate(shape.stored_format.upgrade(envelope["record"], envelope["format"], path))
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise _damaged(path) from None
+            raise damaged(path) from None
 
-    def _path(self, folder: str, key: str, suffix: str = "") -> Path:
+    def _require(self, name: str, shape: type[R]) -> R:
+        if (record := self._read(name, shape)) is None:
+            raise damaged(self.root / name)
+        return record
+
+    def _name(self, folder: str, key: str, suffix: str = "") -> str:
         # Keys are also read from other people's datasets, and must not lead out of the folder.
-        if not re.fullmatch(r"[0-9a-f]{8,64}", key):
+        if not _KEY.fullmatch(key):
             raise DamagedFile(f"{key!r} is not a key of {self.root}. The dataset was edited; restore it from a copy.")
-        return self.root / folder / key[:2] / f"{key}{suffix}"
-
-
-def _envelope(record: Record) -> dict:
-    return {"format": record.stored_format.version, "record": record.model_dump(mode="json")}
-
-
-def _checksum(envelope: dict) -> str:
-    return digest_bytes(json.dumps(envelope["record"]).encode())
-
-
-def _with_checksum(envelope: dict) -> bytes:
-    return json.dumps(envelope | {"check": _checksum(envelope)}).encode()
-
-
-def _write(path: Path, data: bytes) -> None:
-    """The file goes first, so a kill never leaves a spare that is ahead of it."""
-    write_atomically(path, data)
-    _write_spare(path, data)
-
-
-def _whole(path: Path, *, spare: bool = False) -> bytes | None:
-    """The contents of a file or of its spare, unless that is missing or damaged."""
-    try:
-        data = (_spare_of(path) if spare else path).read_bytes()
-        if not path.suffix:
-            return data if digest_bytes(data) == path.name else None
-        envelope = json.loads(data)
-        if "format" not in envelope:
-            return None
-        if spare or "check" in envelope:
-            return data if envelope["check"] == _checksum(envelope) else None
-        # Earlier releases wrote no checksum, so such a file is held to its spare, once it has one.
-        data = _with_checksum(envelope)
-        return data if _whole(path, spare=True) in (None, data) else None
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
-        return None
-
-
-def _spare_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}{_SPARE}")
-
-
-def _write_spare(path: Path, data: bytes) -> None:
-    """It is not synced: one that a power cut tears is written again from its file."""
-    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        scratch.write_bytes(b"" if _IMAGE.match(data) else data)
-        scratch.replace(_spare_of(path))
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def _damaged(path: Path) -> DamagedFile:
-    return DamagedFile(f"{path} is missing or damaged. Restore it from a copy of the dataset.")
+        return f"{folder}/{key[:2]}/{key}{suffix}"

@@ -10,7 +10,6 @@ from ..injector.scheduling.goal import SourceGoal
 from ..injector.scheduling.jobs import NATURAL
 from ..shards.funnel import Funnel
 from ..shards.publishing.out_lock import check_out
-from ..shards.publishing.publish import holds_regraded_rows
 from .prefect.temporary_server import prefect_api
 from .recipe import Recipe, RecipeSource, origin_of
 from .run_loop import HasRoom, open_run
@@ -38,7 +37,7 @@ def generate(loaded: LoadedRecipe, has_room: HasRoom | None = None) -> tuple[Fun
         if not run.has_work:
             return run.publish(), None
         # A wrong label leaves at once, since the run may be long, be killed or fail to start.
-        if holds_regraded_rows(loaded.dataset, loaded.results):
+        if run.holds_regraded_rows:
             run.publish()
         progress_log.info("Preparing the sandbox and the models (a first run builds and downloads them)")
         loaded.prepare()

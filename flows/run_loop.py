@@ -16,7 +16,8 @@ from ..injector.scheduling.jobs import Job, ScoutJob, SeedJob
 from ..injector.scheduling.seedless_source import one_run
 from ..shards.funnel import Funnel
 from ..shards.publishing.out_lock import locked
-from ..shards.publishing.publish import publish
+from ..shards.publishing.publish import holds_regraded_rows, publish
+from .background_packing import BackgroundPacking
 from .resuming.count_steps import count_steps
 from .resuming.regrade import regrade
 from .resuming.retry_drift import reopen_drifted
@@ -69,6 +70,7 @@ class RunLoop:
         if regraded:
             history = loaded.results.history()
         count_steps(loaded, history)
+        self.holds_regraded_rows = holds_regraded_rows(loaded.dataset, history)
         self.scheduler = loaded.plan.scheduler(loaded.results, history)
         self.progress = Progress(loaded.recipe.traces, attempts=len(history.attempts))
         self.progress.tasks = sum(not job.decoy for job in history.seeds)
@@ -84,6 +86,8 @@ class RunLoop:
         self._faults: Counter[str] = Counter()
         self._told: set[tuple[str, str]] = set()
         self._count()
+        self._history = None if self._next else history
+        """Kept only where no job will outdate it."""
 
     @property
     def has_work(self) -> bool:
@@ -92,19 +96,22 @@ class RunLoop:
 
     def drive(self, submit: Submit) -> None:
         """Keep `concurrency` jobs in flight until the scheduler has no more, or something stops the run."""
-        while True:
-            try:
-                self._fill(submit)
-                if not self._in_flight:
-                    return
-                with suppress(queue.Empty):
-                    self._finish(*self._finished.get(timeout=0.5))
-                self._report()
-            except BaseException as error:
-                # Calls in flight are paid for, so they may finish, unless the user will not wait.
-                self.stopped = self.stopped or error
-                if not isinstance(error, Exception):
-                    self.interrupt()
+        self._history, budget = None, self.loaded.budget
+        with BackgroundPacking(self.loaded.dataset.store, budget.cancelled) as packing:
+            while True:
+                try:
+                    self._fill(submit)
+                    if not self._in_flight:
+                        return
+                    with suppress(queue.Empty):
+                        self._finish(*self._finished.get(timeout=0.5))
+                    self._report()
+                    packing.keep_up(budget.ledger.total.calls + len(self.scheduler.numbers))
+                except BaseException as error:
+                    # Calls in flight are paid for, so they may finish, unless the user will not wait.
+                    self.stopped = self.stopped or error
+                    if not isinstance(error, Exception):
+                        self.interrupt()
 
     def interrupt(self) -> None:
         self.stopped = Halt("Interrupted. Run the same command again to resume.")
@@ -113,7 +120,8 @@ class RunLoop:
 
     def publish(self) -> Funnel:
         loaded = self.loaded
-        funnel = publish(loaded.dataset, loaded.plan, loaded.runners, loaded.tasks)
+        history, self._history = self._history or loaded.results.history(self.scheduler.numbers), None
+        funnel = publish(loaded.dataset, loaded.plan, history, loaded.budget.ledger, loaded.runners, loaded.tasks)
         if self._last_unavailable and not self.stopped and funnel.traces < funnel.target:
             self.stopped = Halt(f"{self._last_unavailable} Some jobs were left undone. Run again to finish them.")
         return funnel
@@ -199,3 +207,5 @@ def open_run(loaded: LoadedRecipe, has_room: HasRoom | None = None) -> Iterator[
         run = RunLoop(loaded, has_room)
         with run.lease_lock:
             yield run
+        if not loaded.budget.cancelled.is_set():
+            loaded.dataset.store.pack_at_rest()

@@ -1,9 +1,11 @@
 """The jobs that were launched and their results, as they lie in the store. All progress is derived from these."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 from ...core.migrations import StoredFormat, adding
-from ...core.records import Record
+from ...core.records import Record, SharedParts
 from ...core.store import Store
 from ...seeds.collect import Seed
 from ..attempt_record import Attempt
@@ -92,17 +94,19 @@ class JobResults:
         named = self._with_model(attempt.seed)
         return attempt if named is attempt.seed else attempt.model_copy(update={"seed": named})
 
-    def history(self) -> JobHistory:
-        history = JobHistory()
-        for launch in sorted(self.store.all("jobs", Launch), key=lambda launch: launch.number):
-            job, result = launch.job, self.find(launch.job)
-            history.numbers[job] = launch.number
+    def history(self, known: Iterable[Job] = ()) -> JobHistory:
+        """`known` are jobs that are in memory already, and are not to be there twice."""
+        history, parts = JobHistory(), SharedParts(known)
+        launches = [(launch.number, parts.of(launch.job)) for launch in self.store.all("jobs", Launch)]
+        for number, job in sorted(launches, key=itemgetter(0)):
+            history.numbers[job], result = number, self.find(job)
             if isinstance(job, SeedJob) and isinstance(result, Seed):
-                history.seeds[job] = result
+                history.seeds[job] = parts.of(result)
             elif isinstance(job, ScoutJob) and isinstance(result, Scouting):
-                history.scoutings[job] = result
+                history.scoutings[job] = parts.of(result, plans=result.plans and [*map(parts.of, result.plans)])
             elif isinstance(job, ForkJob) and isinstance(result, Attempt):
-                history.attempts[job] = result
+                seed = history.seeds.get(job.seed)
+                history.attempts[job] = parts.of(result, **{"seed": seed} if seed == result.seed else {})
             elif self.keys.of(job):
                 history.unfinished.append(job)
         return history

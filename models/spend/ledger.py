@@ -4,10 +4,13 @@ Each line has a checksum and also goes to a spare file, so that damage to either
 """
 
 import json
+import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from filelock import FileLock
@@ -41,7 +44,7 @@ class Settlement(Record):
     output_tokens: int = 0
 
 
-@dataclass
+@dataclass(slots=True)
 class Usage:
     """The sum of some calls' tokens and dollars."""
 
@@ -67,6 +70,9 @@ class Usage:
         self.unpriced_calls += settled.dollars is None
 
 
+Entry = Reservation | Settlement
+
+
 class Ledger:
     """Every thread and worker appends under one file lock, and catches up on the others' lines."""
 
@@ -77,87 +83,96 @@ class Ledger:
         self.writing = FileLock(folder / "locks" / "ledger")
         self.reading = threading.RLock()
         self._main, self._spare = _LedgerFile(folder / "ledger.jsonl"), _LedgerFile(folder / ".ledger.jsonl.spare")
-        self._entered: set[str] = set()
+        self._early: dict[str, Settlement] = {}
+        """One file may give a settlement before the other has given its reservation."""
 
-    def append(self, *entries: Reservation | Settlement) -> None:
+    def append(self, *entries: Entry) -> None:
+        lines = b"".join(map(_line, entries))
         # Threads queue at their own lock first, since the file's is polled.
         with self.reading, self.writing:
-            self._main.append(entries)
-            self._spare.append(entries)
+            self._main.append(lines)
+            self._spare.append(lines)
 
     def refresh(self) -> "Ledger":
+        """The two files are read side by side, so memory holds only the lines in which they differ."""
         with self.reading:
-            entries = [*self._spare.new_entries(), *self._main.new_entries()]
-            for entry in entries:
-                if isinstance(entry, Reservation) and entry.call not in self._entered:
-                    self._entered.add(entry.call)
-                    self.open[entry.call] = entry
-            # Afterwards, since one file may hold the settlement of a reservation that only the other has.
-            for entry in entries:
-                if isinstance(entry, Settlement) and (reservation := self.open.pop(entry.call, None)):
-                    self.total.add(entry)
-                    self.accounts[reservation.account].add(entry)
+            for in_spare, in_main in zip_longest(self._spare.new_lines(), self._main.new_lines()):
+                if in_spare == in_main and not (self._main.alone or self._spare.alone):
+                    self._enter(self._main.entry(in_main))
+                else:
+                    self._pair(self._spare.entry(in_spare), self._spare, self._main)
+                    self._pair(self._main.entry(in_main), self._main, self._spare)
         return self
 
     def damaged_files(self) -> list[Path]:
-        """The spare is written last and read first, so a whole ledger never lacks a line of it."""
-        return [self._main.path] if self._lacking()[self._main] else []
+        """The spare is written last and measured first, so a whole ledger never lacks a line of it."""
+        return [self._main.path] if self.refresh()._spare.alone else []
 
     def mend(self) -> None:
         """Give each of the two files the lines that only the other has."""
         with self.reading, self.writing:
-            for file, entries in self._lacking().items():
-                if entries:
-                    file.append(entries)
-                if entries and file is self._main:
-                    log.warning(f"{file.path} was missing or damaged, and has been restored from its spare.")
+            for file, other in ((self._main, self._spare), (self._spare, self._main)):
+                self.refresh()
+                if other.alone:
+                    file.append(b"\n")  # A line that lacks only its end then counts, and is not written twice.
+                    self.refresh()
+                    file.append(b"".join(map(_line, other.alone.values())))
+                    if file is self._main:
+                        log.warning(f"{file.path} was missing or damaged, and has been restored from its spare.")
 
-    def _lacking(self) -> dict["_LedgerFile", list[Reservation | Settlement]]:
-        spare, main = (
-            {(type(entry), entry.call): entry for entry in _LedgerFile(file.path).new_entries()}
-            for file in (self._spare, self._main)
-        )
-        return {
-            self._main: [entry for key, entry in spare.items() if key not in main],
-            self._spare: [entry for key, entry in main.items() if key not in spare],
-        }
+    def _pair(self, entry: Entry | None, file: "_LedgerFile", other: "_LedgerFile") -> None:
+        if entry and other.alone.pop(key := (type(entry), entry.call), None) is None and key not in file.alone:
+            file.alone[key] = entry
+            self._enter(entry)
+
+    def _enter(self, entry: Entry | None) -> None:
+        if isinstance(entry, Reservation):
+            self.open[entry.call] = entry
+            entry = self._early.pop(entry.call, None)
+        if entry and (reservation := self.open.pop(entry.call, None)):
+            self.total.add(entry)
+            self.accounts[reservation.account].add(entry)
+        elif entry:
+            self._early.setdefault(entry.call, entry)
 
 
 class _LedgerFile:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.alone: dict[tuple[type, str], Entry] = {}
+        """What it has given and the other file has not."""
         self._offset = 0
 
-    def append(self, entries: Iterable[Reservation | Settlement]) -> None:
-        with self.path.open("a", encoding="utf-8") as file:
-            for entry in entries:
-                fields = {"format": LINE_FORMAT.version, **entry.model_dump()}
-                # The leading line break closes a line that a kill or a full disk left torn.
-                file.write(f"\n{json.dumps(fields | {'check': _checksum(fields)})}\n")
+    def append(self, lines: bytes) -> None:
+        with self.path.open("ab") as file:
+            file.write(lines)
 
-    def new_entries(self) -> list[Reservation | Settlement]:
-        """Those since the last call. A torn or damaged line is passed over."""
-        entries = []
-        if self.path.exists():
-            with self.path.open("rb") as file:
-                file.seek(self._offset)
-                for line in file:
-                    if not line.endswith(b"\n"):
-                        break
-                    self._offset += len(line)
-                    if line.endswith(b"}\n") and (entry := self._entry(line)):
-                        entries.append(entry)
-        return entries
+    def new_lines(self) -> Iterator[bytes]:
+        """Those since the last call, up to where the file ends when the first is asked for."""
+        with suppress(FileNotFoundError, NotADirectoryError), self.path.open("rb") as file:
+            end = os.fstat(file.fileno()).st_size
+            file.seek(self._offset)
+            while self._offset < end and (line := file.readline(end - self._offset)).endswith(b"\n"):
+                self._offset += len(line)
+                if line.endswith(b"}\n"):
+                    yield line
 
-    def _entry(self, line: bytes) -> Reservation | Settlement | None:
+    def entry(self, line: bytes | None) -> Entry | None:
+        """None if the line is torn or damaged."""
         try:
-            fields = json.loads(line)
+            fields = json.loads(line or b"")
             if (check := fields.pop("check", None)) and check != _checksum(fields):  # Earlier releases wrote none.
                 return None
             fields = LINE_FORMAT.upgrade(fields, fields.pop("format"), self.path)
             return Reservation(**fields) if "worst" in fields else Settlement(**fields)
         except (ValueError, KeyError):
             return None
+
+
+def _line(entry: Entry) -> bytes:
+    fields = {"format": LINE_FORMAT.version, **entry.model_dump()}
+    # The leading line break closes a line that a kill or a full disk left torn.
+    return f"\n{json.dumps(fields | {'check': _checksum(fields)})}\n".encode()
 
 
 def _checksum(fields: dict) -> str:

@@ -1,6 +1,7 @@
 """What a run does first to its `out`: finish what a kill cut short, and make good what was damaged."""
 
 import uuid
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from ...core.errors import log
@@ -21,7 +22,7 @@ from .swap import move_in
 def mend(dataset: Dataset) -> None:
     """The caller holds the lock on OUT."""
     store, ledger = dataset.store, Ledger(dataset.store.root)
-    guarded = store.mend(partial(_find_image, dataset))
+    guarded = store.mend(partial(_find_images, dataset))
     ledger.mend()
     restore_cards(dataset.out, store)
     move_in(dataset.out, store)
@@ -31,9 +32,13 @@ def mend(dataset: Dataset) -> None:
         _reopen_lost_seeds(dataset)
 
 
-def _find_image(dataset: Dataset, key: str) -> bytes | None:
-    shards = (path for table in ("data", "seeds") for path in dataset.out.glob(f"{table}/{SHARD_GLOB}"))
-    return next((image for path in shards for image in images_in(path) if digest_bytes(image) == key), None)
+def _find_images(dataset: Dataset, keys: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    wanted = set(keys)
+    for path in (path for table in ("data", "seeds") for path in dataset.out.glob(f"{table}/{SHARD_GLOB}")):
+        for image in images_in(path) if wanted else ():
+            if (key := digest_bytes(image)) in wanted:
+                wanted.remove(key)
+                yield key, image
 
 
 def _charge_what_is_missing(ledger: Ledger, published: Funnel, dataset: Dataset) -> None:

@@ -5,14 +5,13 @@ from typing import Self
 
 from ...core.files import hash_of
 from ...core.records import Record
-from ...core.store import DamagedFile, Store
+from ...core.store import ONLY_RECORD, DamagedFile, Store
 
 STAGE = ".publishing"
 """The folder of OUT in which the next publication is written whole, before any of it moves in."""
 PENDING = f"{STAGE}/publication.json"
 """Written last. Once it is there, the publication goes through: now, or else at the start of the next run."""
 TABLES = ("data", "seeds", "attempts")
-_LAST = "0" * 8
 
 
 class Publication(Record):
@@ -30,13 +29,13 @@ class Publication(Record):
     """The last publication's `card`. What README.md has that this has not, the user wrote."""
 
     def save(self, store: Store) -> None:
-        store.put("published", _LAST, self)
+        store.put("published", ONLY_RECORD, self)
 
     @classmethod
     def last(cls, store: Store) -> Self | None:
         """None in a folder that an earlier release published."""
         try:
-            return store.get("published", _LAST, cls)
+            return store.get("published", ONLY_RECORD, cls)
         except DamagedFile:
             return None
 

@@ -36,7 +36,12 @@ PACKAGES = ("warmstart", "litellm", "prefect", "datasets", "pyarrow", "docker", 
 
 
 def publish(
-    dataset: Dataset, plan: RunPlan, runners: Mapping[str, SourceRunner], tasks: Mapping[str, Mapping[str, Task]]
+    dataset: Dataset,
+    plan: RunPlan,
+    history: JobHistory,
+    ledger: Ledger,
+    runners: Mapping[str, SourceRunner],
+    tasks: Mapping[str, Mapping[str, Task]],
 ) -> Funnel:
     """The funnel counts the traces that meet this recipe. data/ may also hold earlier ones, which a warning counts."""
     store, out = dataset.store, dataset.out
@@ -45,12 +50,12 @@ def publish(
     before, results = Dataset(out), JobResults(store, plan.keys)
     cards = {runner.benchmark.name: runner.benchmark.card for runner in runners.values()}
     gated = {name for name, card in cards.items() if not card.shareable}
-    history = _marking(gated, results.history())
+    history = _marking(gated, history)
     scheduler = plan.scheduler(results, history)
     chosen = [history.attempts[job] for job in scheduler.counts.chosen()]
     earlier_rows = EarlierRows(before, history, runners)
     earlier = [_marked(gated, old) for old in earlier_rows.staying(chosen, plan.goal.traces)]
-    funnel = with_earlier_rows(funnel_of(history, scheduler, Ledger(store.root)), earlier)
+    funnel = with_earlier_rows(funnel_of(history, scheduler, ledger), earlier)
 
     tables, stage = Tables(before, plan, history, runners, tasks), out / STAGE
     try:
@@ -58,7 +63,7 @@ def publish(
         earlier = [old for old in earlier if old.id in splits]
         published = [attempt for attempt in (*chosen, *earlier) if attempt.id in splits]
         tables.write_seeds(stage / "seeds", published)
-        tables.write_attempts(stage / "attempts", earlier, splits)
+        tables.write_attempts(stage / "attempts", earlier, splits, ledger.accounts)
         blobs = {made.id: (splits[made.id], store.put_record_blob(made)) for made in published}
         # The modes of earlier rows stay known, whatever today's taxonomy has.
         taxonomy = _with_modes_of(before, plan, {old.mode for old in earlier if old.mode})
@@ -85,12 +90,12 @@ def publish(
     return funnel
 
 
-def holds_regraded_rows(dataset: Dataset, results: JobResults) -> bool:
+def holds_regraded_rows(dataset: Dataset, history: JobHistory) -> bool:
     """Whether data/ has a row whose label a changed grader has taken away."""
+    regraded = [made.id for made in history.attempts.values() if made.outcome == REGRADED]
     with suppress(InputError):
-        if (before := Dataset(dataset.out)).has_traces:
-            attempts = results.history().attempts.values()
-            return any(made.outcome == REGRADED and made.id in before.index.attempts for made in attempts)
+        if regraded and (before := Dataset(dataset.out)).has_traces:
+            return not before.index.attempts.keys().isdisjoint(regraded)
     return False
 
 
@@ -167,8 +172,8 @@ def _saved_cards(dataset: Dataset, names: Collection[str]) -> dict[str, Benchmar
 
 def _marking(gated: Collection[str], history: JobHistory) -> JobHistory:
     """A card that has come to forbid resharing binds the rows that were made before, too."""
-    history.seeds = {job: _marked_seed(gated, seed) for job, seed in history.seeds.items()}
-    history.attempts = {job: _marked(gated, attempt) for job, attempt in history.attempts.items()}
+    history.seeds.update((job, _marked_seed(gated, seed)) for job, seed in history.seeds.items())
+    history.attempts.update((job, _marked(gated, attempt)) for job, attempt in history.attempts.items())
     return history
 
 

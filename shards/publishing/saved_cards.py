@@ -5,9 +5,7 @@ from pathlib import Path
 from ...core.errors import log
 from ...core.files import write_atomically
 from ...core.records import Record, digest_bytes
-from ...core.store import DamagedFile, Store
-
-_KEY = "0" * 8
+from ...core.store import ONLY_RECORD, DamagedFile, Store
 
 
 class SavedCards(Record):
@@ -20,13 +18,13 @@ class SavedCards(Record):
 def keep_cards(out: Path, store: Store) -> None:
     paths = (path for path in sorted((out / "cards").rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
     files = {path.relative_to(out / "cards").as_posix(): store.put_blob(path.read_bytes()) for path in paths}
-    store.put("cards", _KEY, SavedCards(files=files))
+    store.put("cards", ONLY_RECORD, SavedCards(files=files))
 
 
 def changed_cards(out: Path, store: Store) -> dict[Path, str]:
     """The files that are missing or have changed since, each with the blob of what it held."""
     try:
-        saved = store.get("cards", _KEY, SavedCards)
+        saved = store.get("cards", ONLY_RECORD, SavedCards)
     except DamagedFile:
         return {}
     return {

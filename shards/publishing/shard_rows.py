@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
-from ...agents.problem import Attachment
 from ...agents.system import System
 from ...core.errors import InputError, log
 from ...core.store import DamagedFile
@@ -13,7 +12,7 @@ from ...injector.attempt_record import Attempt
 from ...injector.scheduling.job_results import JobHistory
 from ...injector.scheduling.jobs import AttemptJob, ForkJob, Job, SeedJob
 from ...injector.scheduling.run_plan import RunPlan
-from ...models.spend.ledger import Ledger
+from ...models.spend.ledger import Usage
 from ...seeds.collect import Seed
 from ...seeds.source_runner import SourceRunner, load_episode
 from ...seeds.task import Task
@@ -21,6 +20,7 @@ from ..dataset import Dataset
 from ..parquet_files import from_plain, write_shards
 from ..rows import attempt_row, run_row, split_of, trace_row
 from ..schema import AttemptRow, SeedRow, Trace
+from ..stored_runs import stored_task
 
 
 class Tables:
@@ -35,9 +35,9 @@ class Tables:
         tasks: Mapping[str, Mapping[str, Task]],
     ) -> None:
         self._dataset, self._plan, self._history = dataset, plan, history
-        self._tasks = {task.key: task for source in tasks.values() for task in source.values()}
+        self._tasks = tasks
         self._systems = {runner.system.key: runner.system for runner in runners.values()}
-        self._task = cache(self._find_task)
+        self._splits: dict[str, str] = {}
 
     def write_traces(
         self, folder: Path, attempts: Iterable[Attempt], on_lost: Callable[[str, DamagedFile], None]
@@ -76,8 +76,10 @@ class Tables:
         for split, group in by_split.items():
             write_shards(folder, split, SeedRow, filter(None, (self._seed(*pair) for pair in group)))
 
-    def write_attempts(self, folder: Path, earlier: Iterable[Attempt], published: Mapping[str, str]) -> None:
-        accounts, history = Ledger(self._dataset.store.root).refresh().accounts, self._history.attempts
+    def write_attempts(
+        self, folder: Path, earlier: Iterable[Attempt], published: Mapping[str, str], accounts: Mapping[str, Usage]
+    ) -> None:
+        history = self._history.attempts
         known = {attempt.id for attempt in history.values()}
         pairs = [*history.items(), *((self._job_of(old), old) for old in earlier if old.id not in known)]
         rows = (attempt_row(made, job.id, accounts[job.id], published=made.id in published) for job, made in pairs)
@@ -87,7 +89,7 @@ class Tables:
         seed, dataset = attempt.seed, self._dataset
         try:
             passed, failed = (load_episode(dataset.store, key or "") for key in (seed.episode, attempt.rollout))
-            return trace_row(attempt, self._task(seed.task), self._system(seed), passed, failed)
+            return trace_row(attempt, self._task(seed), self._system(seed), passed, failed)
         except DamagedFile as error:
             rows = (
                 (row for _, row in dataset.whole_rows() if row["id"] == attempt.id) if dataset.has_traces else iter(())
@@ -101,7 +103,7 @@ class Tables:
     def _seed(self, job: Job, seed: Seed) -> SeedRow | None:
         try:
             episode = load_episode(self._dataset.store, seed.episode or "")
-            run = run_row(seed, self._task(seed.task), self._system(seed), episode)
+            run = run_row(seed, self._task(seed), self._system(seed), episode)
         except DamagedFile as error:
             log.warning(f"{error} Without it, seeds/ lacks the seed {seed.id}.")
             return None
@@ -110,17 +112,14 @@ class Tables:
 
     def _split(self, seed: Seed) -> str:
         """By today's `splits` for every row, so that no task lies in two."""
-        return split_of(self._task(seed.task), self._plan.recipe["splits"], self._plan.goal.seed)
+        if seed.task not in self._splits:
+            self._splits[seed.task] = split_of(self._task(seed), self._plan.recipe["splits"], self._plan.goal.seed)
+        return self._splits[seed.task]
 
-    def _find_task(self, key: str) -> Task:
-        if task := self._tasks.get(key):
-            return task
-        store = self._dataset.store
-        task = store.require("tasks", key, Task)
-        for image in task.problem.images:
-            store.get_blob(image.sha256[:32])  # It raises if the image is lost.
-        images = [Attachment.of(store.blob_path(image.sha256), image.name) for image in task.problem.images]
-        return task.model_copy(update={"problem": task.problem.model_copy(update={"images": images})})
+    def _task(self, seed: Seed) -> Task:
+        """Today's, if it is the same, since that needs no file of the store."""
+        task = self._tasks.get(seed.source, {}).get(seed.task_id)
+        return task if task and task.key == seed.task else stored_task(self._dataset.store, seed.task)
 
     def _system(self, seed: Seed) -> System:
         if seed.system_key not in self._systems:

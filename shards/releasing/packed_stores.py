@@ -4,7 +4,8 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 from ...agents.episode import StoredEpisode
@@ -38,7 +39,7 @@ def pack_traces(dataset: Dataset, index: TraceIndex, to: Path) -> str:
     """
     old = dataset.store
     with _packing(to) as store:
-        for trace_id, (_, blob) in index.attempts.items():
+        for number, (trace_id, (_, blob)) in enumerate(index.attempts.items(), start=1):
             store.put_blob(old.get_blob(blob))
             attempt = dataset.attempt(trace_id)
             store.put("tasks", attempt.seed.task, task := old.require("tasks", attempt.seed.task, Task))
@@ -46,6 +47,8 @@ def pack_traces(dataset: Dataset, index: TraceIndex, to: Path) -> str:
                 store.put_blob(old.get_blob(image.sha256[:32]))
             for key in filter(None, (attempt.seed.episode, attempt.rollout)):
                 store.put("episodes", key, StoredEpisode.pack(load_episode(old, key), store))
+            if number % 200 == 0:
+                store.pack()
         return store.put_record_blob(index)
 
 
@@ -54,14 +57,24 @@ def _packing(to: Path, under: Store | None = None) -> Iterator[Store]:
     """Yields an empty store, which is then packed over the files of `under`."""
     to.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(dir=to))
-    yield Store(scratch)
+    yield (store := Store(scratch))
+    if under is None:
+        store.pack_at_rest()
     with zipfile.ZipFile(to / PACKED_STORE, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as packed:
         for root, spares in (*([(under.root, _spares(under))] if under else ()), (scratch, [])):
-            for path in sorted([*root.rglob("[!.]*"), *spares]):
+            for path in chain(_files(root), spares):
                 name = path.relative_to(root)
-                if path.is_file() and name.parts[0] != "locks" and (root == scratch or not (scratch / name).exists()):
-                    packed.write(path, name)
+                if root == scratch or not (scratch / name).exists():
+                    with suppress(FileNotFoundError):  # A run that is going on has packed it.
+                        packed.write(path, name, zipfile.ZIP_STORED if path.suffix == ".sqlar" else None)
     shutil.rmtree(scratch)
+
+
+def _files(root: Path) -> Iterator[Path]:
+    """The packs are looked for last, since files move into them."""
+    for folder in sorted(root.glob("[!.]*"), key=lambda folder: (folder.name == "packs", folder)):
+        if folder.name != "locks":
+            yield from filter(Path.is_file, [folder, *sorted(folder.rglob("[!.]*"))])
 
 
 def _spares(store: Store) -> list[Path]:

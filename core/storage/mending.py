@@ -1,0 +1,62 @@
+"""Finding what is damaged in a store, and restoring it."""
+
+from pathlib import Path
+
+from ..errors import log
+from .checked_files import FindImages, for_spare, loose_files, spare_of, whole, write_checked, write_spare
+from .pack_file import Pack
+from .pack_index import PackIndex
+
+
+def damaged_files(root: Path, index: PackIndex) -> list[Path]:
+    # A second look, since a run may have packed the file meanwhile.
+    unread = [path for name, _ in loose_files(root) if whole(path := root / name) is None]
+    loose = [path for path in unread if path.exists() or spare_of(path).exists()]
+    return [*loose, *(pack.path for pack in index.on_disk() if not pack.is_whole())]
+
+
+def mend_files(root: Path, index: PackIndex, find_images: FindImages) -> bool:
+    """As `Store.mend` describes."""
+    guarded, lost = True, dict[str, list[Path]]()
+    for name, has_spare in loose_files(root):
+        data, spare = whole(path := root / name), whole(path, spare=True)
+        guarded &= has_spare
+        if data is not None:
+            if has_spare and spare is None and for_spare(data):
+                log.warning(f"{spare_of(path)} was damaged, and has been written again. Nothing was lost.")
+            if not has_spare or (spare != data and for_spare(data)):
+                write_spare(path, data)
+        elif spare is not None:
+            _restore(path, spare)
+        else:
+            lost.setdefault(path.name, []).append(path)
+    blobs = {name for name in lost if not name.endswith(".json")}
+    for key, image in find_images(blobs) if blobs else ():
+        _restore(lost.pop(key)[0], image)
+    for path in (path for paths in lost.values() for path in paths):
+        spare_of(path).unlink(missing_ok=True)
+        if path.exists():
+            path.replace(path.with_name(f".{path.name}.damaged"))
+        log.warning(f"{path} is missing or damaged, and has no spare. It is made again where it can be.")
+    return _mend_packs(index, find_images) and guarded and not lost
+
+
+def _restore(path: Path, data: bytes) -> None:
+    write_checked(path, data)
+    log.warning(f"{path} was missing or damaged, and has been restored. Nothing was lost.")
+
+
+def _mend_packs(index: PackIndex, find_images: FindImages) -> bool:
+    for unfinished in index.folder.glob(".*.tmp"):
+        unfinished.unlink()
+    packs = index.on_disk()
+    all_there = [pack.mend(find_images) for pack in packs]
+    if index.on_disk() != packs:
+        index.announce()
+    numbers = {pack.number for pack in packs}
+    gone = sorted(set(range(1, max(numbers, default=0))) - numbers)
+    for number in gone:
+        log.warning(f"Pack {number} is missing from {index.folder}, with its spare. It is made again where it can be.")
+        Pack.write(index.folder, number, [])  # So that this is said once.
+        index.announce()
+    return all(all_there) and not gone

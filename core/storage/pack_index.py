@@ -1,0 +1,82 @@
+"""Which pack holds a file. It takes eight bytes of memory for each, and only for the folders that are asked about."""
+
+import os
+import threading
+from array import array
+from bisect import bisect_left, insort
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+from .checked_files import SPARE, listed
+from .pack_file import PACK_NAME, Pack
+
+_PLACES = 1 << 20
+"""An entry is the start of a key, and below that the place of a pack."""
+
+
+class PackIndex:
+    """It follows the packs as they come, in this process or on another machine."""
+
+    def __init__(self, root: Path) -> None:
+        self.folder = root / "packs"
+        self._changes = root / "locks" / "pack-changes"
+        """It grows by a byte with each. Opening a file is what makes a network file system look again."""
+        self._seen_changes: int | None = None
+        self._packs: list[Pack] = []
+        self._entries: defaultdict[str, array[int]] = defaultdict(partial(array, "Q"))
+        """Sorted, by the folder and the two characters under which the files lay."""
+        self._packs_read: dict[str, int] = {}
+        """By folder."""
+        self._lock = threading.Lock()
+
+    def on_disk(self) -> list[Pack]:
+        """The oldest first. Of some, only the spare may be left."""
+        names = {name[1 : -len(SPARE)] if name.endswith(SPARE) else name for name in listed(self.folder)}
+        return [Pack(self.folder / name) for name in sorted(filter(PACK_NAME.fullmatch, names))]
+
+    def announce(self) -> None:
+        """After a pack has come or gone, and before any file that it holds is removed."""
+        self._changes.parent.mkdir(exist_ok=True)
+        with self._changes.open("ab") as file:
+            file.write(b".")
+
+    def candidates(self, name: str) -> list[Pack]:
+        """The packs that hold a file whose key starts like this one's, the newest first."""
+        changes, (parent, _, file) = self._count_changes(), name.rpartition("/")
+        with self._lock:
+            if changes != self._seen_changes:
+                self._follow(changes)
+            self._read_names(parent.partition("/")[0])
+            entries, start = self._entries.get(parent, ()), _start_of(file)
+            found = entries[bisect_left(entries, start) : bisect_left(entries, start + _PLACES)]
+            return [self._packs[entry - start] for entry in reversed(found)]
+
+    def _count_changes(self) -> int:
+        try:
+            file = os.open(self._changes, os.O_RDONLY)
+        except (FileNotFoundError, NotADirectoryError):
+            return 0
+        try:
+            return os.fstat(file).st_size
+        finally:
+            os.close(file)
+
+    def _follow(self, changes: int) -> None:
+        packs = self.on_disk()
+        if packs[: len(self._packs)] != self._packs:
+            self._entries.clear()
+            self._packs_read.clear()
+        self._packs, self._seen_changes = packs, changes
+
+    def _read_names(self, folder: str) -> None:
+        for place in range(self._packs_read.get(folder, 0), len(self._packs)):
+            for name in self._packs[place].names(folder):
+                parent, _, file = name.rpartition("/")
+                insort(self._entries[parent], _start_of(file) + place)
+            self._packs_read[folder] = place + 1
+
+
+def _start_of(file: str) -> int:
+    """Its first two characters are in its folder's name already."""
+    return int(file.removesuffix(".json")[2:13], 16) * _PLACES
