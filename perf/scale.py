@@ -3,9 +3,9 @@
     python perf/scale.py            # 1,233 and 12,326 traces
     python perf/scale.py 1000       # one size
 
-The provider answers at once. Its agent adds five numbers, one a step, and mends most injected errors, so about a quarter
-of the attempts are kept. It slips by itself on some tasks, which give the natural traces, and one source has an image
-with each task. The evidence is the paper's. Each run is then verified, loaded with `datasets`, and run again.
+The provider answers at once. Its agent adds five numbers, one a step, and mends most injected errors, so about a
+quarter of the attempts are kept. It slips by itself on some tasks, which give the natural traces, and one source has an
+image with each task. The evidence is the paper's. Each run is then verified, loaded with `datasets`, and run again.
 """
 
 import os

@@ -33,8 +33,8 @@ def damaged(path: Path) -> DamagedFile:
 
 
 def with_checksum(version: int, record: object) -> bytes:
-    text = json.dumps(record).encode()
-    return b'{"format": %d, "record": %b, "check": "%b"}' % (version, text, digest_bytes(text).encode())
+    text = json.dumps(record)
+    return f'{{"format": {json.dumps(version)}, "record": {text}, "check": "{digest_bytes(text.encode())}"}}'.encode()
 
 
 def is_intact(name: str, data: bytes) -> bool:
