@@ -1,1 +1,1 @@
-"""Turn a seed into a labelled failure."""
+"""Turn an episode into a labelled fork: inject an error or locate one, and gather the evidence."""

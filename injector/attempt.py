@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from ..agents.steps import steps_of
 from ..models.model import Scope
 from ..models.reply import CutOff, Refused, Unreadable
 from ..seeds.source_runner import GradedEpisode
@@ -21,6 +20,7 @@ from .forging.style_distance import style_distance
 from .fork_point import InjectionPoint
 from .method import InjectionSetup
 from .outcomes import DUPLICATE, FORGE_AGAIN, KEPT, Dropped
+from .prompt_fitting import TooLong
 from .step_contents import errored
 
 
@@ -35,7 +35,7 @@ def attempt(point: InjectionPoint, sample: int, method: InjectionSetup, scope: S
 
 
 class AttemptRunner:
-    """Forges one step, and puts it through every check. `rejection` is why the last forging was rejected."""
+    """Forges one step, and puts it through every check. `rejection` is why the last forging was refused."""
 
     def __init__(
         self, point: InjectionPoint, sample: int, method: InjectionSetup, scope: Scope, rejection: Dropped | None
@@ -48,13 +48,10 @@ class AttemptRunner:
     def run(self) -> Attempt:
         try:
             forged = self._forge()
-            self._check_first_rollout(self._rollout(forged))
+            self._check_first_rollout(self.chain.first_rollout(forged.reply, partial(for_mode, self.point)))
             self._refuse_known_error(claim=False)
             checks = self._check()
-            if self.chain.can_vary:
-                self.chain.other_rollouts(self.method.evidence.rollouts)
-                # Only a control can show that a decoy, left alone, passes.
-                self.chain.run_controls(max(self.method.evidence.controls, 1 if self.point.seed.decoy_steps else 0))
+            self.chain.complete(self.method.evidence)
             self._refuse_known_error(claim=True)
         except Dropped as rejection:
             self._claims.give_back(rejection.outcome)
@@ -83,8 +80,8 @@ class AttemptRunner:
         rejection = self.rejection and without_grader_text(point, self.rejection)
         try:
             forged = forge(point, self.method.injector, self.scope, self.sample, rejection, number)
-        except (Unreadable, CutOff, Refused) as error:
-            outcome = {Unreadable: "unforgeable", CutOff: "cut_off", Refused: "refused"}[type(error)]
+        except (Unreadable, TooLong, CutOff, Refused) as error:
+            outcome = {CutOff: "cut_off", Refused: "refused"}.get(type(error), "unforgeable")
             raise Dropped(outcome, str(error)) from None
         step = point.step_with(forged.reply)
         refuse_bad_step(step, point.steps, point.t, point.mode, question=point.task.problem.question, told=forged.told)
@@ -92,7 +89,7 @@ class AttemptRunner:
 
     def _refuse_known_error(self, *, claim: bool) -> None:
         """It is claimed last of all, so that only a kept trace stands in another's way."""
-        if not self._claims.is_new_error(self.chain.rollouts[0].episode, take=claim):
+        if not self._claims.is_new_error(self.chain.steps, self.chain.rollouts[0].episode.answer, take=claim):
             raise Dropped(DUPLICATE, "another attempt on this seed led to the same wrong actions.")
 
     def _check_first_rollout(self, played: GradedEpisode) -> None:
@@ -126,8 +123,7 @@ class AttemptRunner:
 
     def _strays(self, mode: Mode) -> bool:
         """A click that was forged for another mode has not been held to what a misplaced one must be."""
-        point = self.point
-        step = steps_of(self.chain.rollouts[0].episode, point.runner.system)[point.t]
+        point, step = self.point, self.chain.steps[self.point.t]
         given = FilterInput(step, point.original, point.steps, mode, point.task.problem.question, told="")
         return no_neighbour.reason_to_refuse(given) is not None
 
@@ -135,23 +131,18 @@ class AttemptRunner:
         return not mode.answer_may_be_visible and answer_is_visible(self.point.task, self.point.seen)
 
     def _against(self, mode: Mode) -> Dropped | None:
-        point = self.point
-        steps = steps_of(self.chain.rollouts[0].episode, point.runner.system)
+        point, steps = self.point, self.chain.steps
         if errored(steps[point.t]) and not errored(point.original) and not mode.may_error:
             return Dropped("step_errored", f"the step raised an error: {(steps[point.t].observation or '')[-300:]}")
         return Dropped("did_not_end") if mode.effect == "ends" and len(steps) >= len(point.steps) else None
 
     def _refuse_later_error(self) -> None:
         """A harmless change can set the agent off on a slip of its own, which no control shows."""
-        point = self.point
-        later = steps_of(self.chain.rollouts[0].episode, point.runner.system)[point.t + 1 :]
+        point, later = self.point, self.chain.steps[self.point.t + 1 :]
         if not point.mode.may_error and sum(map(errored, later)) > sum(map(errored, point.steps[point.t + 1 :])):
             raise Dropped(
                 "other_cause", "a later step raised an error, and no checker can say which step was decisive."
             )
-
-    def _rollout(self, forged: ForgedReply) -> GradedEpisode:
-        return self.chain.first_rollout(forged.reply, partial(for_mode, self.point))
 
     def _support(self, forged: ForgedReply, checks: CheckerFindings) -> LabelEvidence:
         method = self.method

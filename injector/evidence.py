@@ -1,11 +1,13 @@
 """The evidence for a fork of either origin: rollouts from its bad step fail, and controls from its good one pass."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 from ..agents.episode import Episode
 from ..agents.steps import steps_of
 from ..agents.tape import Drift
 from ..core.records import digest
+from ..core.step import Step
 from ..core.version import VERSION
 from ..models.job_log import log_episode
 from ..models.model import Model, Scope
@@ -13,8 +15,8 @@ from ..models.reply import Reply
 from ..seeds.source_runner import GradedEpisode
 from .attempt_record import Attempt, CheckerFindings, LabelEvidence
 from .checks.checker import why_it_failed
-from .fork_point import ForkPoint
-from .method import method_hash
+from .fork_point import ForkPoint, InjectionPoint
+from .method import EvidenceSettings, method_hash
 from .outcomes import DRIFT, RECOVERED, Dropped
 from .step_contents import all_text
 from .step_facts import position
@@ -32,15 +34,15 @@ class EvidenceChain:
         self.controls: list[GradedEpisode] = []
         self._bad_step: tuple[Reply, Regrade] | None = None
 
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Those of the first rollout, which are the trace's."""
+        return steps_of(self.rollouts[0].episode, self.point.runner.system)
+
     @property
     def terminal(self) -> bool:
         """The agent made no call after the bad step. A simulated person's goodbye leaves it the agent's last."""
         return bool(self.rollouts) and self._live_speakers(self.rollouts[0].episode) <= self.point.task.private.keys()
-
-    @property
-    def can_vary(self) -> bool:
-        """With no live call after the bad step, repeats would prove nothing."""
-        return self.goes_on(self.rollouts[0].episode)
 
     @property
     def control_verdicts(self) -> list[bool]:
@@ -61,14 +63,18 @@ class EvidenceChain:
         if played.result == "void":
             raise Dropped(played.why_void, played.detail)
 
-    def other_rollouts(self, total: int) -> None:
-        while len(self.rollouts) < total:
-            self._rollout()
-            self.require_failure()
-
-    def run_controls(self, total: int) -> None:
-        for repeat in range(total):
-            self.controls.append(played := control(self.point, repeat, self._scope.account))
+    def complete(self, evidence: EvidenceSettings) -> None:
+        """The other rollouts, and the controls. With no live call after the bad step, repeats would prove nothing."""
+        point = self.point
+        if self.goes_on(self.rollouts[0].episode):
+            while len(self.rollouts) < evidence.rollouts:
+                self._rollout()
+                self.require_failure()
+        # A natural fork's passing run was chosen from many, so it counts for nothing if a model went on in it.
+        elif isinstance(point, InjectionPoint) or not self.goes_on(point.episode):
+            return
+        for repeat in range(evidence.controls_for(point.seed)):
+            self.controls.append(played := control(point, repeat, self._scope.account))
             if played.result != "pass":
                 outcome = "control_failed" if played.result == "fail" else "control_void"
                 raise Dropped(outcome, played.detail if played.result == "void" else "")

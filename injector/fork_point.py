@@ -89,9 +89,9 @@ class ForkPoint:
         setup = prompts_text(prompts, steps, limit=limit)
         return prompt("setting", setup=setup, private=private, graded_on=self.graded_on, forging=rollout is None)
 
-    def plain(self) -> "ForkPoint":
-        """With nothing on how the bad step came about."""
-        return ForkPoint(self.runner, self.task, self.seed, self.t, templates=self.templates)
+    def in_todays_words(self) -> "ForkPoint":
+        """For the checker, whose prompts are today's on any seed."""
+        return ForkPoint(self.runner, self.task, self.seed, self.t, templates=self.templates) if self.is_old else self
 
     def tape(self, reply: Reply | None = None) -> Tape:
         """The seed's, cut at step t, with a forged reply or the original one."""

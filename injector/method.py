@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from ..core.records import digest, digest_bytes
 from ..core.settings_files import Settings
 from ..models.model import Model
+from ..seeds.collect import Seed
 from ..taxonomy.modes import Mode, Taxonomy
 from .prompt_fitting import SMALL_WINDOW, window_of
 from .templates import FOR_CHECKING, FOR_FORGING, FOR_REPAIR, Templates
@@ -35,6 +36,10 @@ class EvidenceSettings(Settings):
     @classmethod
     def _fixed_if_given(cls, given: Any) -> Any:
         return {"adaptive": "rollouts" not in given} | given if isinstance(given, dict) else given
+
+    def controls_for(self, seed: Seed) -> int:
+        """Only a control can show that a decoy, left alone, passes."""
+        return max(self.controls, 1 if seed.decoy_steps else 0)
 
     def with_at_least(self, rollouts: int) -> "EvidenceSettings":
         return self.model_copy(update={"rollouts": max(self.rollouts, rollouts)}) if self.adaptive else self

@@ -80,8 +80,7 @@ class RetestSample:
         if attempt.is_all_replay:
             has_controls = attempt.origin == "natural" and self._good_step_goes_on(attempt)
             return {"rollout": 1, "control": self.evidence.controls * has_controls}
-        controls = max(self.evidence.controls, 1 if attempt.seed.decoy_steps else 0)
-        return {"rollout": self.evidence.rollouts, "control": controls}
+        return {"rollout": self.evidence.rollouts, "control": self.evidence.controls_for(attempt.seed)}
 
     def _good_step_goes_on(self, attempt: Attempt) -> bool:
         passed, system = load_episode(self.dataset.store, attempt.seed.episode or ""), self.dataset.system(attempt.seed)

@@ -85,7 +85,7 @@ def check(
         raise Dropped(OWNED_UP, f"step {admission[0]} says {admission[1]!r}.")
     if checker is None:
         return CheckerVerdict(CheckerFindings(checked=False, owns_up=bool(admission) or None), [])
-    fork = point.plain()
+    fork = point.in_todays_words()
     blind = _read_blind(fork, played.episode, steps, checker, taxonomy, scope)
     rival = blind if blind.step is not None and blind.step != point.t else None
     content = _both_branches(fork, played.episode, steps, checker, taxonomy, why_it_failed(played), rival)
@@ -127,7 +127,8 @@ def refuse_unless_allowed(findings: CheckerFindings, allow: Collection[str]) -> 
 def refuse_unreadable_step(point: ForkPoint, checker: Model, taxonomy: Taxonomy) -> None:
     """Raises Dropped if no rollout could fit the checker's window, so that none is paid for."""
     steps = [*point.steps[: point.t], point.step_with(Reply(message={}))]
-    _both_branches(point.plain(), point.episode.model_copy(update={"answer": None}), steps, checker, taxonomy)
+    unanswered = point.episode.model_copy(update={"answer": None})
+    _both_branches(point.in_todays_words(), unanswered, steps, checker, taxonomy)
 
 
 def _ask(

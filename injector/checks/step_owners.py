@@ -2,8 +2,6 @@
 
 import json
 
-from ...agents.episode import Episode
-from ...agents.steps import steps_of
 from ...core.records import Record, digest
 from ...core.step import Step
 from ...core.store import Store
@@ -37,12 +35,12 @@ class StepClaims:
         self._held += (keys := [digest(point.seed.id, point.t, form, *self._made_by) for form in forms])
         return all(claim(self._store, key, self._owner) for key in keys)
 
-    def is_new_error(self, rollout: Episode, *, take: bool) -> bool:
+    def is_new_error(self, steps: list[Step], answer: str | None, *, take: bool) -> bool:
         """By all that the failed run did and the seed did not, with its answer."""
         point = self._point
-        done = {action for step in steps_of(rollout, point.runner.system) for action in _actions(step)}
+        done = {action for step in steps for action in _actions(step)}
         new = sorted(done - {action for step in point.steps for action in _actions(step)})
-        answer = rollout.answer if point.graded_on == "answer" else None
+        answer = answer if point.graded_on == "answer" else None
         mine = self._store, digest(point.seed.id, new, answer, *self._made_by), self._owner
         return not new or (claim(*mine) if take else not is_taken(*mine))
 

@@ -14,7 +14,7 @@ from ...models.reply import Reply, json_format, object_of
 from ..checks.private_text import refuse_private_text
 from ..fork_point import InjectionPoint
 from ..outcomes import Dropped
-from ..prompt_fitting import SMALL_WINDOW, TooLong, tokens_in, window_of
+from ..prompt_fitting import SMALL_WINDOW, tokens_in, window_of
 from ..prompt_images import fitted_content, with_step_images
 from ..prompting import transcript
 from ..step_contents import all_text, as_text, json_object
@@ -85,10 +85,7 @@ def _turn(point: InjectionPoint, injector: Model, rejection: Dropped | None, res
         plain = with_step_images(write(transcript(point.seen, limit=PLAIN_STEP), 0), injector, point)
         if point.is_old or (isinstance(plain, str) and tokens_in(plain) + reserved <= window_of(injector)):
             return plain
-    try:
-        return fitted_content(write, injector, point, reserved=reserved)
-    except TooLong as error:
-        raise Dropped("unforgeable", str(error)) from None
+    return fitted_content(write, injector, point, reserved=reserved)
 
 
 def _edited(point: InjectionPoint, edits: Sequence[LineEdit]) -> Reply:

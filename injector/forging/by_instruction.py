@@ -12,7 +12,6 @@ from ..checks.answer_mentions import without_answer
 from ..checks.private_text import refuse_private_text
 from ..fork_point import ForkPoint, InjectionPoint
 from ..outcomes import Dropped
-from ..prompt_fitting import TooLong
 from ..prompt_images import fitted_content
 from ..step_contents import as_text
 from .original_reasoning import with_original_reasoning
@@ -105,10 +104,7 @@ def _plan(point: InjectionPoint, injector: Model, scope: Scope, sample: int, rej
             refusal=rejection and rejection.reason,
         )
 
-    try:
-        content = fitted_content(write, injector, point)
-    except TooLong as error:
-        raise Dropped("unforgeable", str(error)) from None
+    content = fitted_content(write, injector, point)
     wanted = json_format("plan", {"error": {"type": "string"}, "wrong_answer": {"type": "string"}})
     request = {"messages": [{"role": "user", "content": content}], "response_format": wanted}
     plan = injector.ask(request, ErrorPlan, scope.within("plan", purpose="plan"))

@@ -44,7 +44,7 @@ class NaturalAttempt:
             verdict = check(chain.point, played, method.checker, method.taxonomy, method.allow, self._job.scope)
             self._mode = next(iter(verdict.modes), None)
             self._found = self._found.model_copy(update={"good_goes_on": chain.goes_on(chain.point.episode)})
-            _repeat(chain, method.evidence)
+            chain.complete(method.evidence)
         except Dropped as dropped:
             return self._result(dropped.outcome, dropped.reason)
         repairer = {"injector_model": method.injector.settings.label} if self._found.repair else {}
@@ -132,7 +132,7 @@ def resume_natural(kept: Attempt, runner: SourceRunner, task: Task, evidence: Ev
             raise Dropped(REGRADED, "the run from its good step no longer passes")
         if why := why_no_failure(chain.first_rollout(runner.episode(kept.rollout or "").calls[point.at].reply)):
             raise Dropped(REGRADED, why)
-        _repeat(chain, had.topped_up_to(evidence))
+        chain.complete(had.topped_up_to(evidence))
     except Dropped as dropped:
         outcome, detail, support = dropped.outcome, dropped.reason, had if dropped.outcome == REGRADED else None
     else:
@@ -140,14 +140,6 @@ def resume_natural(kept: Attempt, runner: SourceRunner, task: Task, evidence: Ev
         outcome, detail, support = KEPT, "", chain.support(None, had.checks).model_copy(update=made)
     ended = {"outcome": outcome, "detail": detail, "support": support, "controls": chain.control_verdicts}
     return kept.model_copy(update=ended | {"seed": seed})
-
-
-def _repeat(chain: EvidenceChain, evidence: EvidenceSettings) -> None:
-    """A branch with no live call needs no repeat. The passing rerun was chosen, so it counts for nothing."""
-    if chain.can_vary:
-        chain.other_rollouts(evidence.rollouts)
-    if chain.can_vary or chain.goes_on(chain.point.episode):
-        chain.run_controls(evidence.controls)
 
 
 def _key(failed: ForkPoint, t: int) -> str:
