@@ -5,10 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from statistics import fmean
 
 from ...core.records import Record
+from ..judging.plausibility_results import IMPLAUSIBLE, SCALE
 from .stored_reviews import PARTS, Review
-
-IMPLAUSIBLE = 2
-"""A plausibility of this or less is a vote to reject."""
 
 
 class ReviewShares(Record):
@@ -103,7 +101,7 @@ def _tally(verdicts: Sequence[Review]) -> ReviewShares:
         **{part: _mean(verdict.agrees(part) for verdict in verdicts) for part in PARTS},
         fair=_mean(verdict.rating.fair for verdict in verdicts),
         plausibility=_mean(given),
-        ratings={value: given.count(value) for value in range(1, 6)},
+        ratings={value: given.count(value) for value in SCALE},
     )
 
 

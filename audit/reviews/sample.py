@@ -6,13 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from ...core.errors import InputError
 from ...core.records import digest, digest_bytes
-from ...core.text import Json
 from ...shards.corpus import Corpus, RowLocation
+from ...shards.parquet_files import read_columns
 from ...shards.schema import Run
 from .stored_reviews import PARTS, Label
 
@@ -76,7 +73,7 @@ def labels_now(corpus: Corpus, sampled: Iterable[SampledTrace]) -> dict[str, Lab
     if corpus.dataset:
         for file in {each.place.file for each in sampled}:
             with suppress(InputError):
-                for row in _columns(corpus, file, ["id", *PARTS]):
+                for row in read_columns(corpus.root / file, ["id", *PARTS]):
                     labels[row["id"]] = Label.model_construct(
                         who=row["who"], when=row["when"], mode=row["mode"] or None
                     )
@@ -134,16 +131,8 @@ def _sampled(corpus: Corpus) -> Iterator[SampledTrace]:
 
 
 def _in_shard(corpus: Corpus, file: str) -> Iterator[SampledTrace]:
-    rows = _columns(corpus, file, list(SampledTrace._fields[1:]))
+    rows = read_columns(corpus.root / file, list(SampledTrace._fields[1:]))
     return (SampledTrace(RowLocation(file, at), **row) for at, row in enumerate(rows))
-
-
-def _columns(corpus: Corpus, file: str, names: list[str]) -> list[Json]:
-    try:
-        with pq.ParquetFile(corpus.root / file) as shard:
-            return shard.read(columns=names).to_pylist()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{corpus.root / file} is not a whole shard ({error}). Restore it from a copy.") from None
 
 
 def _in_release(corpus: Corpus, file: str) -> Iterator[SampledTrace]:

@@ -1,1 +1,1 @@
-"""The two pages: the audit's report, and the page on which people review."""
+"""The pages: the audit's report, the viewer, and the review."""

@@ -18,6 +18,7 @@ from ...core.step import Step
 from ...core.text import Json, shorten, visible
 from ...injector.outcomes import KEPT, OUTCOMES
 from ...injector.step_facts import position
+from ...models.image_scaling import BROKEN, FORMATS
 from ...shards.corpus import Corpus, RowLocation
 from ...shards.formats.helpers import encoded
 from ..checks.baseline import CHARACTERS, SPREADS, STEPS
@@ -134,10 +135,10 @@ def _close_up(step: Step) -> Json | None:
 
 def _thumbnail(data: bytes) -> str | None:
     try:
-        with Image.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP")) as image:
+        with Image.open(io.BytesIO(data), formats=FORMATS) as image:
             image.thumbnail((320, 320))
             small = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except (*BROKEN, ValueError):
         return None
     return _jpeg(small)
 

@@ -2,9 +2,9 @@
 
 from ...core.text import Json
 from ...shards.corpus import Corpus, CorpusEntry
-from ...shards.formats.whowhen_pro.frameworks import FRAMEWORKS
 from ...taxonomy.modes import Taxonomy
 from ..reviews.stored_reviews import PARTS, Label, Review
+from ..scoring.accepted_answers import AcceptedAnswers
 from .run_page_data import logged_reason, run_on_page, step_changes, step_on_page
 
 
@@ -30,20 +30,14 @@ def reveal(corpus: Corpus, entry: CorpusEntry, verdict: Review) -> Json:
 
 def alternates(corpus: Corpus, entry: CorpusEntry) -> list[Label]:
     """The other answers that the format's own scorer takes as right."""
-    by_round = corpus.kind == "whowhen-pro" and FRAMEWORKS[entry.framework].by_round
-    numbers = [number.partition(".")[0] if by_round else number for number in entry.coordinates]
-    speakers = {step.speaker.lower(): step.speaker for step in entry.trace.steps}
-    listed = [each for each in entry.truth.get("accepted_predictions") or [] if isinstance(each, dict)]
-    names = [entry.truth.get("agent"), *(entry.truth.get("agents") or []), *(each.get("agent_name") for each in listed)]
-    coordinates = [entry.coordinates[entry.trace.when], *(str(each.get("step_coord")) for each in listed)]
-    accepted = {each.partition(".")[0] if by_round else each for each in coordinates}
+    accepted = AcceptedAnswers.of(entry, corpus.kind)
     found = {
-        "who": {speakers.get(str(name).strip().lower()) for name in names},
-        "when": {index for index, number in enumerate(numbers) if number in accepted},
-        "mode": {str(each["mode"]).strip().upper() for each in listed if each.get("mode")},
+        "who": {step.speaker for step in entry.trace.steps if accepted.has_agent(step.speaker)},
+        "when": {index for index, number in enumerate(entry.coordinates) if accepted.has_step(number)},
+        "mode": set(accepted.modes),
     }
     return [
         Label.model_validate(dict.fromkeys(PARTS) | {part: value})
         for part, values in found.items()
-        for value in sorted(values - {None, getattr(entry.trace, part)})
+        for value in sorted(values - {getattr(entry.trace, part)})
     ]

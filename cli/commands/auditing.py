@@ -13,7 +13,9 @@ _JUDGE = "A model to rate plausibility: a LiteLLM id, or a YAML file with its se
 
 def audit(
     data: Data,
-    out: Annotated[Path | None, typer.Option(help="For the report, ratings and reviews. Default: DATA/audit.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "--notes", help="For the report, ratings and reviews. Default: DATA/audit.")
+    ] = None,
     against: Annotated[
         Path | None, typer.Option(metavar="DATA", help="Natural failures of the same system, as a baseline.")
     ] = None,

@@ -19,7 +19,7 @@ def export(
         bool, typer.Option("--drop-flagged", help="Leave out what the audit, its judge or the reviewers reject.")
     ] = False,
     notes: Annotated[
-        Path | None, typer.Option(help="The folder that `audit` and `review` had as --out. Default: DATA/audit.")
+        Path | None, typer.Option(help="The folder that `audit` and `review` wrote to. Default: DATA/audit.")
     ] = None,
     with_seeds: Annotated[
         bool, typer.Option("--with-seeds", help="For sft: add the passing runs, in which nothing is wrong.")

@@ -16,7 +16,7 @@ AnyData = Annotated[
     Path, typer.Argument(metavar="OUT|DATA", help="A run's `out`, any other traces, or a file or folder of logs.")
 ]
 Notes = Annotated[
-    Path | None, typer.Option(help="For logs: the folder that `review` had as --out. Default: DATA/audit.")
+    Path | None, typer.Option(help="For logs: the folder in which `review` saved their labels. Default: DATA/audit.")
 ]
 
 
@@ -65,16 +65,16 @@ def show(
         try:
             trace, others = dataset.find(trace_id)
         except InputError as error:
-            return _show_stored(out, trace_id, error, as_json=as_json)
+            return _show_stored(out, trace_id, as_json=as_json, no_trace=error)
     if requests:
-        return _show_stored(out, trace.id, InputError(f"{out} has no record of that attempt."), as_json=as_json)
+        return _show_stored(out, trace.id, as_json=as_json)
     if as_json:
         return print_json(trace.model_dump())  # A model would write its images as text, and not as base64.
     print_trace(trace, trace.mode and dataset.index.taxonomy.find(trace.mode).name)
     return say(f"\nNext ids: {' '.join(others)}", "dim") if others else None
 
 
-def _show_stored(out: Path, start: str, otherwise: InputError, *, as_json: bool) -> None:
+def _show_stored(out: Path, start: str, *, as_json: bool, no_trace: InputError | None = None) -> None:
     """An attempt or a seed or, with no id, the first trace that a run has kept and not yet published."""
     from ...audit.browsing.row_details import details_of
     from ...audit.browsing.row_index import DataRows
@@ -82,16 +82,16 @@ def _show_stored(out: Path, start: str, otherwise: InputError, *, as_json: bool)
     from ..output.terminal import print_json
 
     (rows := DataRows(out)).read(texts=False)
-    name = start or next(iter(rows.rows["traces"]), None)
-    if not (named := name and rows.find(name, ("attempts", "seeds", "traces"))):
-        raise InputError(str(otherwise).replace("no trace whose", "no trace, attempt or seed whose"))
-    found = details_of(rows, *named)
+    name = start or next(iter(rows.rows["traces"]), "")
+    if no_trace and not name:
+        raise no_trace
+    found = details_of(rows, *(rows.find(name, ("attempts", "seeds", "traces")) or rows.require(name)))
     return print_json(details_as_json(found)) if as_json else print_details(found)
 
 
 def _show_run(corpus: "Corpus", start: str, *, as_json: bool) -> None:
-    from ...core.text import joined
     from ...shards.corpus import RowLocation
+    from ...shards.formats.helpers import with_options
     from ..output.graded_runs import find_run, print_verdicts
     from ..output.terminal import ProgressLine, print_json, say
     from ..output.trace import print_run
@@ -100,9 +100,9 @@ def _show_run(corpus: "Corpus", start: str, *, as_json: bool) -> None:
         found, others, verdicts = find_run(corpus, start)
     if as_json:
         return print_json(found.run.model_dump())
-    options = corpus.entry(RowLocation(found.file, found.at)).options if corpus.kind == "whowhen-pro" else {}
-    question = joined(found.run.question, *(f"{letter}. {text}" for letter, text in options.items()))
-    found = found._replace(run=found.run.model_copy(update={"question": question}))
+    if corpus.kind == "whowhen-pro":
+        entry = corpus.entry(RowLocation(found.file, found.at))
+        found = found._replace(run=with_options(entry.trace, entry.options))
     print_run(found, {mode.code: mode.name for mode in corpus.taxonomy.modes})
     print_verdicts(verdicts)
     return say(f"Next ids: {' '.join(others)}", "dim") if others else None

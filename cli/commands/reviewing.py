@@ -1,5 +1,6 @@
 """The commands that serve pages: the viewer, and the review alone."""
 
+import shlex
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -81,7 +82,9 @@ def review(
     reviewer: Annotated[str, typer.Option(envvar="USER", help="The name that verdicts are saved under.")] = "anonymous",
     sample: Annotated[int, typer.Option(min=1, help="Traces to review, spread over modes and sources.")] = 50,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 0,
-    out: Annotated[Path | None, typer.Option(help="The folder for verdicts and labels. Default: DATA/audit.")] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "--notes", help="The folder for verdicts and labels. Default: DATA/audit.")
+    ] = None,
 ) -> None:
     """Serve a local page on which people pick who, when and mode blind, then see the label and rate it.
 
@@ -110,10 +113,8 @@ def review(
         say(f"{verb} {len(session.sampled)} {nouns} as {reviewer} at {server.url}")
         say(f"Each {saved} is saved at once in {session.folder}. Press Ctrl+C to stop.")
         server.serve_forever()
-    if labelling:
-        say(f"\nTo make a profile of the labels, run: warmstart profile {data}" + (f" --notes {out}" if out else ""))
-    else:
-        say(f"\nTo see the agreement, run: warmstart audit {data}" + (f" --out {out}" if out else ""))
+    purpose, command = ("make a profile of the labels", "profile") if labelling else ("see the agreement", "audit")
+    say(f"\nTo {purpose}, run: warmstart {shlex.join([command, str(data), *['--notes', str(out)] * bool(out)])}")
 
 
 COMMANDS = (view, review)

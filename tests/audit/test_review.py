@@ -145,7 +145,7 @@ def test_what_a_release_also_accepts_counts_as_agreement(tmp_path):
     steps = [step(name, n, round=n // 2, tool=None, observed=False) for n, name in enumerate("ababab")]
     file = (data := release(tmp_path, [trace(steps, 2)], "debate")) / "data" / "text.jsonl"
     row = json.loads(file.read_text())
-    also = {"accepted_predictions": [{"agent_name": "A", "step_coord": "2.0", "mode": "r.3"}]}
+    also = {"accepted_predictions": [{"agent_name": "A", "step_coord": "Step 2.0", "mode": "r.3"}]}
     file.write_text(json.dumps(row | {"ground_truth": json.loads(row["ground_truth"]) | also}))
     for when, mode, agrees in [(3, "R.2", [False, True, True]), (4, "R.3", [True] * 3), (1, "R.4", [False] * 3)]:
         review, key = opened(data, tmp_path, f"picks {when}")

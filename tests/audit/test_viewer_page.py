@@ -211,6 +211,7 @@ def test_a_reply_that_was_cut_off_is_shown_and_its_source_gets_the_right_fix(pag
     with viewing(made.dataset.out) as server:
         page.goto(f"{server.url}#/seed/{first(server, 'seeds?outcome=cut_off')}?tab=log")
         expect(page.locator(".reply").first).to_contain_text("I ran onThe reply ran into the limit")
+        expect(page.locator(".summary .fix")).to_contain_text("Raise the models' max_tokens")
 
 
 def test_a_trace_that_left_the_data_still_opens_by_its_id(serve, tmp_path):

@@ -1,6 +1,7 @@
 """OSWorld's task files and the desktop's actions, with no desktop."""
 
 import json
+import re
 import runpy
 import uuid
 
@@ -145,6 +146,11 @@ def test_a_tasks_commands_never_run_outside_a_container(tmp_path, serve, process
 
 def words(name, *arguments):
     return [" ".join([*each.words, each.text]).strip() for each in commands_for(name, [*arguments], (1366, 768))]
+
+
+def test_the_loader_lets_through_the_steps_that_the_desktop_takes():
+    handled = re.findall(r'^ +"(\w+)": .*,$', CARD.with_name("osworld_setup.py").read_text(), re.MULTILINE)
+    assert sorted(handled) == sorted(runpy.run_path(str(CARD.with_name("loader.py")))["STEPS"].split())
 
 
 def test_every_pixel_comes_back_from_thousandths():

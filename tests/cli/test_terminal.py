@@ -9,7 +9,9 @@ from export_samples import step, trace
 from judged import warmstart, write_logs  # noqa: F401
 from reviewing import write_run
 from warmstart.audit.readable_json import readable
+from warmstart.cli.output.checks import print_checks
 from warmstart.cli.output.terminal import OUT, table
+from warmstart.core.check_result import CheckResult
 from warmstart.core.errors import log
 from warmstart.core.text import visible
 
@@ -78,3 +80,15 @@ def test_a_tools_json_object_is_shown_unescaped(output, shown):
 def test_a_warning_from_the_python_api_is_escaped_too(caplog):
     log.warning("task %s", "a\x1b[2J\u202eb")
     assert caplog.messages == [r"task a\x1b[2J\u202eb"]
+
+
+def test_check_counts_the_reasons_that_repeat(capsys):
+    details = {"a": "it needs VLC.", "b": "it needs a site (b.org).", "c": "it needs a site (c.org).\nMore."}
+    findings = [
+        CheckResult(name="fine", ok=True),
+        *(CheckResult(name=n, ok=None, detail=d) for n, d in details.items()),
+    ]
+    print_checks(findings[:3])
+    assert "By reason" not in capsys.readouterr().out
+    print_checks(findings)
+    assert capsys.readouterr().out.endswith("By reason:\n   2 it needs a site.\n   1 it needs VLC.\n")

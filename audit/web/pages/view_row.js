@@ -48,7 +48,7 @@ function summary(found) {
     facts(found),
     found.outcome && row.outcome !== "published" && make("p.outcome", sentence(found.outcome)),
     quote("The reason", found.reason),
-    found.fix && !found.reason.includes("`") && make("p.fix", "If many end so: ", sentence(found.fix)),
+    found.fix && make("p.fix", "If many end so: ", sentence(found.fix)),
     !made && plan && quote("The planned error", plan.error),
     found.labelled && make("div.evidence", evidence(made, found.logged_reason), brief),
     [...found.notes, !found.shareable && "This benchmark forbids resharing its tasks."].map((note) => note && make("p.hint", sentence(note))),

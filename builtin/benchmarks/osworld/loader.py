@@ -16,6 +16,7 @@ ON_THE_HUB = re.compile(rf"https://huggingface\.co/datasets/{FILES.hub}/resolve/
 LAYOUTS = ("evaluation_examples/examples/*/*.json", "examples/*/*.json", "*.json", "*/*.json")
 
 STEPS = "download open launch execute command sleep activate_window close_window chrome_open_tabs"
+"""Those of `osworld_setup.py`, which only the sandbox can import."""
 GETTERS = """
     rule cloud_file vm_file cache_file content_from_vm_file vm_command_line vm_command_error list_directory
     vm_screen_size gimp_config_file audio_in_slide background_image_in_slide conference_city_in_order
