@@ -34,3 +34,8 @@ def test_a_claude_that_is_newer_than_the_table_gets_nothing_that_it_refuses():
 def test_a_programs_effort_is_lowered_to_one_that_the_model_has_and_a_recipes_is_not(name, listed, asked, sent):
     effort = {"reasoning_effort": asked}
     assert (fitted(effort, name, listed), fitted({}, name, listed, effort)) == ({"reasoning_effort": sent}, effort)
+
+
+def test_the_highest_effort_does_not_turn_ollamas_thinking_off():
+    request = {"messages": [{"role": "user", "content": "go"}], "reasoning_effort": "max"}
+    assert quirks.fit(request, ModelFacts("ollama", "qwen3", {}, {}), 99)["reasoning_effort"] == "high"
