@@ -27,6 +27,7 @@ from .loading.harbor_task import UnsupportedTask, read_container
 from .loading.media import MediaReader
 from .loading.read_rows import TaskRow, fold
 from .task import Task
+from .task_table import TaskTable
 
 _JINJA = JINJA.overlay(finalize=lambda value: "" if value is None else value)
 
@@ -175,26 +176,30 @@ class Benchmark:
         self._source.commits = commits
 
     def tasks(self, limit: int | None = None) -> list[Task]:
-        """The first `limit` tasks. Rows that are exactly equal are one task."""
+        return list(self.table(limit).values())
+
+    def table(self, limit: int | None = None) -> TaskTable:
+        """The first `limit` tasks, each of them checked. Rows that are exactly equal are one task."""
         attachments = AttachmentReader(self._source)
         media = MediaReader(self._source, attachments)
-        found: dict[str, tuple[Task, str]] = {}
+        found = TaskTable()
         for row in self._rows():
             if (task := self._task(row, attachments, media)) is None:
                 continue
-            first, where = found.setdefault(task.id, (task, row.where))
-            if first is not task and _hash(first.row) != _hash(task.row):
+            if (first := found.get(task.id)) is None:
+                found.add(task, row.where)
+            elif _hash(first.row) != _hash(task.row):
                 raise FieldError(
                     self.path,
                     "id",
-                    f"{task.id!r} is the id of both {where} and {row.where}. "
+                    f"{task.id!r} is the id of both {found.place_of(task.id)} and {row.where}. "
                     "Make the ids unique, or drop `id` from the card to have them made.",
                 )
             if len(found) == limit:
                 break
         if not found:
             raise InputError(f"{self.path}: data: {self._source} holds no tasks. Add rows, or name another file.")
-        return [task for task, _ in found.values()]
+        return found
 
     def _rows(self) -> Iterator[TaskRow]:
         if (loader := self._loader) is None:

@@ -2,15 +2,15 @@
 
 from ...core.errors import InputError, unknown
 from ...seeds.benchmark import Benchmark
-from ...seeds.task import Task
+from ...seeds.task_table import TaskTable
 from ..recipe import SourceSettings
 
 
-def chosen_tasks(benchmark: Benchmark, source: SourceSettings, where: str) -> dict[str, Task]:
+def chosen_tasks(benchmark: Benchmark, source: SourceSettings, where: str) -> TaskTable:
     """By id. `where` names the source in an error."""
     if source.tasks is None:
-        return {task.id: task for task in benchmark.tasks(source.limit)}
-    every = {task.id: task for task in benchmark.tasks()}
+        return benchmark.table(source.limit)
+    every, chosen = benchmark.table(), TaskTable()
     if stranger := next((name for name in source.tasks if name not in every), None):
         # YAML reads 007 as 7.
         padded = [name for name in every if name.lstrip("0") == stranger]
@@ -18,4 +18,6 @@ def chosen_tasks(benchmark: Benchmark, source: SourceSettings, where: str) -> di
         problem = unknown("task", stranger, every, list_all=False)
         examples = ", ".join(list(every)[:3])
         raise InputError(f"{where}.tasks: {problem}{hint} The ids of {benchmark.name} are such as {examples}.")
-    return {name: every[name] for name in source.tasks[: source.limit]}
+    for name in source.tasks[: source.limit]:
+        chosen.add(every[name])
+    return chosen

@@ -28,6 +28,7 @@ from ...seeds.collect import agent_model_of
 from ...seeds.loading.hub_revisions import HubRevisions
 from ...seeds.source_runner import SourceRunner
 from ...seeds.task import Task
+from ...seeds.task_ids import TaskKeys
 from ...shards.dataset import Dataset
 from ...shards.formats.whowhen_pro.frameworks import find_framework
 from ..recipe import Recipe, SourceSettings
@@ -153,11 +154,13 @@ class LoadedRecipe:
         for one, other in combinations(self.runners.values(), 2):
             if SourceIdentity.of(one) != SourceIdentity.of(other):
                 continue
-            first, second = ({task.key for task in self.tasks[each.name].values()} for each in (one, other))
-            if shared := first & second:
+            others = self.tasks[other.name]
+            if shared := sum(
+                name in others and others.key_of(name) == key for name, key in self.tasks[one.name].task_keys()
+            ):
                 log.warning(
                     f"{self.origin}: sources: {one.name} and {other.name} have the same benchmark, system and models, "
-                    f"and each pays for its own runs of {len(shared)} shared task(s). Give one its own `agent` or "
+                    f"and each pays for its own runs of {shared} shared task(s). Give one its own `agent` or "
                     "`tasks`, unless you mean that."
                 )
 
@@ -210,12 +213,12 @@ class LoadedRecipe:
     def _plan(self, built_in: list[str]) -> RunPlan:
         recipe, profiles = self.recipe, {}
         for source, (name, runner) in zip(recipe.sources, self.runners.items(), strict=True):
-            require_sight(runner, tasks := self.tasks[name].values(), self.method)
+            require_sight(runner, tasks := self.tasks[name], self.method)
             today = profile_of(recipe, source, runner, self.taxonomy, has_images=has_images(runner, tasks))
             profiles[name] = self._saved.profile(recipe, source, runner) or today
         keys = ResultKeys(
             sources={name: runner.key for name, runner in self.runners.items()},
-            tasks={name: {task.id: task.key for task in tasks.values()} for name, tasks in self.tasks.items()},
+            tasks={name: TaskKeys.of(tasks.task_keys()) for name, tasks in self.tasks.items()},
             modes={mode.code: self.method.key(mode) for mode in self.taxonomy.modes},
             search=self.method.search_key(),
             scout=self.method.scout_key(),

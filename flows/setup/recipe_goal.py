@@ -7,6 +7,7 @@ from ...core.records import digest
 from ...injector.scheduling.goal import Goal, SourceGoal
 from ...seeds.source_runner import SourceRunner
 from ...seeds.task import Task
+from ...seeds.task_ids import TaskIds
 from ...taxonomy.modes import Mode, Taxonomy
 from ...taxonomy.profiles import ModeShare, Profile, default_profile
 from ..recipe import Recipe, SourceSettings
@@ -65,7 +66,7 @@ def goal_of(
     sources = {
         name: SourceGoal(
             # Shuffled, since benchmarks are often sorted by subject; by hash, so that a higher `limit` keeps the order.
-            tasks=sorted(tasks[name], key=lambda task_id: digest(recipe.seed, task_id)),
+            tasks=TaskIds.of(sorted(tasks[name], key=lambda task_id: digest(recipe.seed, task_id))),
             weights={code: share.weight for code, share in profile.modes.items()},
             traces=source.traces,
         )

@@ -105,7 +105,7 @@ class EarlierSources:
             for seed in self._dataset.store.all("seeds", Seed):
                 if seed.source == source:
                     keys[seed.task_id].add(seed.task)
-        named = self._paid.get(source, set()).intersection(tasks)
+        named = [name for name in self._paid.get(source, ()) if name in tasks]
         return {name for name in named if name not in keys or tasks[name].key in keys[name]}
 
     @cached_property

@@ -1,34 +1,30 @@
 """Whether a source has images, and refusing a system or a model that could not see them."""
 
-from collections.abc import Collection
-
 from ...core.errors import InputError
 from ...injector.method import InjectionSetup
 from ...seeds.source_runner import SourceRunner
-from ...seeds.task import Task
+from ...seeds.task_table import TaskTable
 
 OBSERVING = ("video", "gui")
 """The families whose images arrive during the run."""
 
 
-def has_images(runner: SourceRunner, tasks: Collection[Task]) -> bool:
-    shown = runner.benchmark.card.family in OBSERVING or any(
-        task.problem.images or task.problem.video for task in tasks
-    )
+def has_images(runner: SourceRunner, tasks: TaskTable) -> bool:
+    shown = runner.benchmark.card.family in OBSERVING or bool(tasks.with_images or tasks.with_video)
     card = runner.system.card
     return (shown or "image_search" in card.tools) and any(speaker.vision for speaker in card.speakers.values())
 
 
-def require_sight(runner: SourceRunner, tasks: Collection[Task], method: InjectionSetup) -> None:
-    card, video = runner.system.card, any(task.problem.video for task in tasks)
-    if video and "frames" not in card.tools:
+def require_sight(runner: SourceRunner, tasks: TaskTable, method: InjectionSetup) -> None:
+    card = runner.system.card
+    if tasks.with_video and "frames" not in card.tools:
         raise InputError(
             f"sources: {runner.name}: its tasks are videos, and the system reads no frames. Try eva or dvd."
         )
-    if "frames" in card.tools and not all(task.problem.video for task in tasks):
+    if "frames" in card.tools and tasks.with_video < len(tasks):
         raise InputError(f"sources: {runner.name}: the system reads frames, and a task has no `video`. Choose another.")
     if not has_images(runner, tasks):
-        if any(task.problem.images for task in tasks):
+        if tasks.with_images:
             raise InputError(f"sources: {runner.name}: it has images, and no speaker sees. Try pixelcraft or debate.")
         return
     models = {f"the speaker {name}": runner.models[name] for name, speaker in card.speakers.items() if speaker.vision}

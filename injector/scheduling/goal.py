@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import Field
 
 from ...core.records import Record
+from ...seeds.task_ids import StoredIds
 from .jobs import NATURAL
 from .terms import Group
 
@@ -16,7 +17,7 @@ K = TypeVar("K", bound=Hashable)
 class SourceGoal(Record):
     """One source's part of the goal: its tasks, its modes and its own count, if it has one."""
 
-    tasks: list[str]
+    tasks: StoredIds
     """In the order in which they are tried."""
     weights: dict[str, float]
     """By mode."""

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from ...core.records import Record, digest
 from ...seeds.collect import Seed
+from ...seeds.task_ids import StoredKeys
 from .jobs import AttemptJob, Job, ScoutJob, SearchJob
 
 
@@ -11,7 +12,7 @@ class ResultKeys(Record):
     """The inputs that are in force. A result that was made from others is not found, and so never mixed in."""
 
     sources: dict[str, str]
-    tasks: dict[str, dict[str, str]]
+    tasks: dict[str, StoredKeys]
     """By source, then by task id."""
     modes: dict[str, str]
     search: str = ""

@@ -1,6 +1,7 @@
 """A recipe as plain data, from which its scheduler can be rebuilt."""
 
 import re
+from urllib.parse import quote
 
 from pydantic import Field
 
@@ -51,10 +52,23 @@ def _add_agent_models(old: Json) -> Json:
     return old | {"keys": {"agent_models": known} | old["keys"]}
 
 
+def _pack_tasks(old: Json) -> Json:
+    goal, keys = old["goal"], old["keys"]
+    sources = {
+        name: source | {"tasks": "".join(f"{quote(task_id)} " for task_id in source["tasks"])}
+        for name, source in goal["sources"].items()
+    }
+    tasks = {
+        name: "".join(sorted(f"{quote(task_id)}={key} " for task_id, key in by_id.items()))
+        for name, by_id in keys["tasks"].items()
+    }
+    return old | {"goal": goal | {"sources": sources}, "keys": keys | {"tasks": tasks}}
+
+
 class RunPlan(Record):
     """What `generate` stores of its recipe, so that `status` and workers need no card and no model."""
 
-    stored_format = StoredFormat(_name_built_ins, _add_natural, _add_steering, _add_agent_models)
+    stored_format = StoredFormat(_name_built_ins, _add_natural, _add_steering, _add_agent_models, _pack_tasks)
 
     recipe: Json
     goal: Goal

@@ -1,6 +1,7 @@
 """The files that enter the sandbox with a task."""
 
 import glob
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from ...agents.problem import Attachment
@@ -8,6 +9,8 @@ from .data_source import DataSource
 
 MAX_BYTES = 2 << 30
 """For one task, since they are copied into each episode's sandbox."""
+REMEMBERED = 4096
+"""The latest files that were read. A benchmark may have one for each task."""
 
 
 class AttachmentReader:
@@ -15,7 +18,7 @@ class AttachmentReader:
 
     def __init__(self, source: DataSource) -> None:
         self._source = source
-        self._named: dict[str, list[Attachment]] = {}
+        self._named = lru_cache(REMEMBERED)(self._read)
 
     def of(self, template: str, text: str) -> list[Attachment]:
         """What a filled-in template names: on each line a file, a folder, or with `/*` all that a folder holds."""
@@ -28,9 +31,7 @@ class AttachmentReader:
             rest = PurePosixPath(name.removeprefix(f"{own}/" if own else "") if name != own else "")
             if rest.is_absolute() or ".." in rest.parts:
                 raise ValueError(f"{name!r} leads out of its folder. A row may not hold '..' or an absolute path.")
-            if name not in self._named:
-                self._named[name] = self._read(name.rstrip("/"))
-            found += self._named[name]
+            found += self._named(name.rstrip("/"))
         return found
 
     def _read(self, name: str) -> list[Attachment]:

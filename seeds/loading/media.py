@@ -2,6 +2,7 @@
 
 import glob
 import re
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from ...agents.image_limits import fit
@@ -11,7 +12,7 @@ from ...core.files import cache_dir, write_atomically
 from ...core.records import digest_bytes
 from ...models.image_parts import media_type
 from ...models.reply import Refused
-from .attachments import AttachmentReader
+from .attachments import REMEMBERED, AttachmentReader
 from .data_source import DataSource
 
 _KEY = re.compile(r"\b[0-9a-f]{32}\b")
@@ -22,8 +23,8 @@ class MediaReader:
 
     def __init__(self, source: DataSource, attachments: AttachmentReader) -> None:
         self._source, self._attachments = source, attachments
-        self._fitted: dict[tuple[str, str], Attachment] = {}
-        self._videos: dict[str, Video] = {}
+        self._within_limits = lru_cache(REMEMBERED)(_within_limits)
+        self.video = lru_cache(REMEMBERED)(self._video)
 
     def images(self, filled: list[tuple[str, str]]) -> list[Attachment]:
         """From templates and their texts. A line names a file, or is a cell that holds an image's bytes."""
@@ -36,23 +37,22 @@ class MediaReader:
                     found += map(self._within_limits, self._attachments.of(template, line))
         return found
 
-    def video(self, name: str) -> Video | None:
-        if name and name not in self._videos:
-            paths = [] if ".." in PurePosixPath(name).parts or name[0] == "/" else self._source.find(glob.escape(name))
-            if not paths or not paths[0].is_file():
-                raise self._source.missing(name)
-            try:
-                try_out(paths[0])
-            except Refused as error:
-                raise ValueError(f"cannot use {paths[0]}: {error} Replace it, or remove the row.") from None
-            self._videos[name] = Video.of(paths[0])
-        return self._videos.get(name)
+    def _video(self, name: str) -> Video | None:
+        if not name:
+            return None
+        paths = [] if ".." in PurePosixPath(name).parts or name[0] == "/" else self._source.find(glob.escape(name))
+        if not paths or not paths[0].is_file():
+            raise self._source.missing(name)
+        try:
+            try_out(paths[0])
+        except Refused as error:
+            raise ValueError(f"cannot use {paths[0]}: {error} Replace it, or remove the row.") from None
+        return Video.of(paths[0])
 
-    def _within_limits(self, image: Attachment) -> Attachment:
-        if (key := (image.name, image.sha256)) not in self._fitted:
-            fitted = _fit(data := image.path.read_bytes(), image.path)
-            self._fitted[key] = image if fitted is data else _cached(fitted, image.name)
-        return self._fitted[key]
+
+def _within_limits(image: Attachment) -> Attachment:
+    fitted = _fit(data := image.path.read_bytes(), image.path)
+    return image if fitted is data else _cached(fitted, image.name)
 
 
 def _fit(data: bytes, where: Path | str) -> bytes:

@@ -5,24 +5,26 @@ Text files do not go through Arrow, which would infer one type for each column a
 
 import csv
 import io
-import json
 import math
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from ...core.errors import InputError, unknown
 from ...core.records import digest_bytes
 from ...core.text import clean
+from .json_rows import PIECE, json_rows
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
 HEADER_WITHIN = 20
 ENVIRONMENT_FILES = "environment_files"
 
 
+@lru_cache(1024)
 def fold(name: str) -> str:
     """A column's name, whatever its letter case and spacing."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
@@ -80,12 +82,7 @@ def read_rows(path: Path, columns: Collection[str] = ()) -> Iterator[TaskRow]:
     if suffix not in SUFFIXES:
         raise InputError(f"{path} is not a task file. Save it as one of: {', '.join(SUFFIXES)}.")
     try:
-        if suffix == ".parquet":
-            found = _parquet(path)
-        elif suffix in (".csv", ".tsv"):
-            found = _csv(path, path.read_text(encoding="utf-8-sig"), {fold(name) for name in columns})
-        else:
-            found = _json(path, path.read_text(encoding="utf-8-sig"))
+        found = _parquet(path) if suffix == ".parquet" else _text_rows(path, columns)
         for place, values in found:
             if not isinstance(values, dict):
                 raise InputError(f'{path}, {place}: {values!r:.60} is no row. Write each task as {{"column": value}}.')
@@ -102,41 +99,30 @@ def _parquet(path: Path) -> Iterator[tuple[str, Any]]:
     import pyarrow.parquet
 
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
+        # With no buffer, a whole row group is read at once, and many files are one group.
+        with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
             rows = (row for batch in file.iter_batches(256) for row in batch.to_pylist())
             yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
     except pyarrow.ArrowException as error:
         raise InputError(f"{path} is not a whole Parquet file ({error}). Download or save it again.") from None
 
 
-def _json(path: Path, text: str) -> Iterator[tuple[str, Any]]:
-    """A series of objects, a list of them, or one object that holds nothing but such a list and some notes."""
-    decoder, ink = json.JSONDecoder(strict=False), re.compile(r"[^\s\ufeff]")
-    at = line = 0
-    while found := ink.search(text, at):
-        start = found.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            raise InputError(
-                f"{path}: broken JSON: {error}. Use double quotes, and no comments, code fences or trailing commas."
-            ) from None
-        line += text.count("\n", at, start)
-        if isinstance(value, dict) and path.suffix.lower() == ".json" and not at and not text[end:].strip():
-            lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
-            value = lists[0] if len(lists) == 1 else value
-        if isinstance(value, list):
-            yield from ((f"item {number}", item) for number, item in enumerate(value, 1))
+def _text_rows(path: Path, columns: Collection[str]) -> Iterator[tuple[str, Any]]:
+    with path.open(encoding="utf-8-sig") as file:
+        while file.read(PIECE):  # A file in another encoding is refused, however few of its rows are wanted.
+            pass
+        file.seek(0)
+        if path.suffix.lower() in (".csv", ".tsv"):
+            yield from _csv(path, file, {fold(name) for name in columns})
         else:
-            yield f"line {line + 1}", value
-        line += text.count("\n", start, end)
-        at = end
+            yield from json_rows(path, file)
 
 
-def _csv(path: Path, text: str, columns: set[str]) -> Iterator[tuple[str, Any]]:
+def _csv(path: Path, file: TextIO, columns: set[str]) -> Iterator[tuple[str, Any]]:
     csv.field_size_limit(1 << 30)
-    delimiter, above = _find_header(text, columns)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    delimiter, above = _find_header(file.read(1 << 16), columns)
+    file.seek(0)
+    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
         header = [cell.strip() for cell in next(islice(reader, above, None), [])]
@@ -161,11 +147,11 @@ def _csv(path: Path, text: str, columns: set[str]) -> Iterator[tuple[str, Any]]:
         ) from None
 
 
-def _find_header(text: str, columns: set[str]) -> tuple[str, int]:
+def _find_header(start: str, columns: set[str]) -> tuple[str, int]:
     """The delimiter and the row that name most of the columns, or else the first row with several cells."""
     best = (0, False, 0, 0), (",", 0)
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text[: 1 << 16]), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(start), delimiter=delimiter, skipinitialspace=True)
         with suppress(csv.Error):
             for above, record in enumerate(islice(reader, HEADER_WITHIN)):
                 names = {fold(cell) for cell in record} - {""}

@@ -7,7 +7,8 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from warmstart.core.errors import InputError
-from warmstart.seeds.loading import attachments
+from warmstart.seeds.loading import attachments, json_rows
+from warmstart.seeds.task_ids import TaskIds, TaskKeys
 
 CLEAN = 'q,a\n"Who, then?",None\nWhich agent?,007\nHow many?,1e3\n'
 ROWS = [{"q": "Who, then?", "a": "None"}, {"q": "Which agent?", "a": "007"}, {"q": "How many?", "a": "1e3"}]
@@ -27,7 +28,8 @@ SAVED = {
 
 
 @pytest.mark.parametrize("file", SAVED)
-def test_a_file_as_people_save_it_gives_the_tasks_of_a_clean_one(file, own):
+def test_a_file_as_people_save_it_gives_the_tasks_of_a_clean_one(file, own, monkeypatch):
+    monkeypatch.setattr(json_rows, "PIECE", 5)
     clean = own(CLEAN, "clean.csv").tasks()
     assert [task.answer for task in clean] == ["None", "007", "1e3"]
     assert own(SAVED[file], file).tasks() == clean
@@ -51,6 +53,37 @@ def test_limit_reads_no_further_and_an_edit_is_seen(own, write):
     assert len(benchmark.tasks(1)) == 1
     write("tasks.jsonl", [{"q": "one", "a": 2}])
     assert benchmark.tasks()[0].answer == "2"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (b'[{"q": "one", "a": 1},\n {"q": "two"} {}]', r"Expecting ',' delimiter: line 2 column 15 \(char 37\)"),
+        (b'[{"q": "one", "a": 1},\n {"q": }]', r"Expecting value: line 2 column 8 \(char 30\)"),
+        (b'{"q": "one", "a": 1}' + b"\n" * 20_000 + b"\xe9", "is not UTF-8"),
+    ],
+    ids=["comma", "value", "encoding"],
+)
+def test_a_broken_list_or_encoding_is_refused_though_it_lies_past_the_limit(own, monkeypatch, text, message):
+    monkeypatch.setattr(json_rows, "PIECE", 5)
+    with pytest.raises(InputError, match=message):
+        own(text, "tasks.json").tasks(1)
+
+
+def test_an_edit_of_the_file_changes_no_task_that_has_been_checked(own, write, monkeypatch):
+    monkeypatch.setattr("warmstart.seeds.task_table._AT_ONCE", 4)
+    rows = tuple({"n": n, "q": f"Why {n}?", "a": 0.1 * n, "big": 10**30} for n in range(11))
+    table = own(rows, id="n").table()
+    write("tasks.jsonl", [{"n": 3, "q": "Other", "a": 2}])
+    assert (table["3"].row, table["3"].key, table.get("11")) == (rows[3], table.key_of("3"), None)
+    assert list(table) == [str(n) for n in range(11)]
+
+
+def test_ids_and_keys_of_any_text_survive_being_packed():
+    keys = {name: f"{n:032x}" for n, name in enumerate(["b", "a b", "a", "a=1", "a%20b", "é\n", "a/", "aa"])}
+    ids, packed = TaskIds.of(TaskIds.of(keys).text), TaskKeys.of(TaskKeys.of(keys).text)
+    assert (list(ids), len(ids), dict(packed)) == (list(keys), 8, keys)
+    assert not any(name in packed for name in ("", "0", "a ", "ab", "z"))
 
 
 def test_columns_with_spaces_and_text_that_looks_like_a_template(own):
@@ -116,14 +149,16 @@ def test_a_loader_joins_files(own, write):
         own(loader="load.py:rowz")
 
 
-def test_attachments_get_their_base_names_and_are_hashed_once(own, write):
+def test_attachments_get_their_base_names_and_are_hashed_once(own, write, monkeypatch):
+    hashed, of = [], attachments.Attachment.of
+    monkeypatch.setattr(attachments.Attachment, "of", lambda path, name: hashed.append(name) or of(path, name))
     for name in ("tables/a[1].csv", "tables/set/inner/b.csv"):
         write(name, name)
     rows = tuple({"q": q, "a": 1, "f": f} for q, f in enumerate(["a[1].csv", "a[1].csv", "set", "set/*", "", None]))
     files = [task.problem.files for task in own(rows, files=["tables/{{ f }}"]).tasks()]
     names = [[each.name for each in attached] for attached in files]
     assert names == [["a[1].csv"], ["a[1].csv"], ["set/inner/b.csv"], ["inner/b.csv"], [], []]
-    assert files[0][0] is files[1][0]
+    assert hashed.count("a[1].csv") == 1
 
 
 @pytest.mark.parametrize("template", ["{{ f }}", "tables/{{ f }}"])
