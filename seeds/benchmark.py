@@ -232,7 +232,7 @@ class Benchmark:
         values = {**absent, "row": row, **row}
 
         def fill(text: str) -> str:
-            return self._templates[text].render(values).strip()
+            return text and self._templates[text].render(values).strip()
 
         field = "id"
         try:
