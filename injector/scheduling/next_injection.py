@@ -63,6 +63,15 @@ def next_injection(
     return "used_up"
 
 
+def is_worth_a_seed(group: Group, pool: SeedPool, counts: TraceCounts) -> bool:
+    """A quick test. Where it holds and a seed may be bought, `next_injection` does not give the group up."""
+    patience = min(MAX_SEEDS_WITHOUT_PLAN.values()) + counts.kept[group] if pool.has_plans else MAX_SEEDS_WITHOUT_SITE
+    return any(
+        pool.seeds_since(last, None) < patience and counts.is_open(cell, counting_in_flight=False)
+        for cell, last in pool.cells[group].items()
+    )
+
+
 def scouting_of(seed: SeedState, needy: Collection[Group], counts: TraceCounts, lessons: Lessons) -> ScoutJob:
     """The first one asks for every mode, since a group that has its share may yet have to make up for another."""
     cells = {site: cell_of(seed.job, site) for site in seed.sites_to_scout()}

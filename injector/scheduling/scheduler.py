@@ -13,7 +13,7 @@ from typing import Literal
 from ..outcomes import KEPT, RECOVERED
 from .goal import Goal
 from .jobs import NATURAL, AttemptJob, ForkJob, Job, Plan, ScoutJob, SearchJob, SeedJob
-from .next_injection import next_injection, scouting_of
+from .next_injection import is_worth_a_seed, next_injection, scouting_of
 from .pools.failure_pool import FailurePool, ProposedSearch
 from .pools.lessons import Lessons
 from .pools.own_failures import OwnFailures
@@ -146,7 +146,7 @@ class Scheduler:
     def next_job(self) -> Job | None:
         """Launch the job that is needed most. None if there is none, at least until another result is in."""
         moves = cache(self._move)
-        closed = [group for group in self._groups if not self._is_busy(group) and moves(group) == "closed"]
+        closed = [group for group in self._groups if not self._is_surely_open(group) and moves(group) == "closed"]
         quotas = self._quotas(tuple((group, self.counts.kept[group]) for group in closed))
         unmet = {group: quotas[group] - self.counts.filled[group] for group in self._groups}
         needy = [group for group in self._groups if unmet[group] > 0]
@@ -231,10 +231,12 @@ class Scheduler:
         else:
             self._pool(job.seed).finish(job)
 
-    def _is_busy(self, group: Group) -> bool:
-        """Whether it is open for certain, which spares working out its move."""
-        in_flight = self.counts.filled[group] > self.counts.kept[group]
-        return bool(self._resumed(group)) or (in_flight and not group.is_natural)
+    def _is_surely_open(self, group: Group) -> bool:
+        """It spares working out the move of every group for each job."""
+        if self._resumed(group) or group.is_natural:
+            return False
+        pool, in_flight = self._pools[group.source, group.decoy], self.counts.filled[group] > self.counts.kept[group]
+        return in_flight or bool(pool.next_seed() and is_worth_a_seed(group, pool, self.counts))
 
     def _move(self, group: Group) -> Move:
         """What a group would do next, if it were short of traces."""

@@ -217,6 +217,7 @@ def test_any_run_keeps_its_limits_and_its_rerun_launches_nothing(salt):
     assert max(Counter(job.seed for job in world.attempts).values(), default=0) <= per_seed
     assert len(world.chosen) == wanted.traces or world.schedule.why_closed()
     again = world.rerun()
+    assert not any(again._is_surely_open(group) for group in again.why_closed())
     assert (again.next_job(), again.counts.chosen()) == (None, world.chosen)
 
 
