@@ -19,7 +19,8 @@ from pydantic import Field, field_validator, model_validator
 
 from ..core.errors import Halt, Unavailable, unknown
 from ..core.text import Json, clean, shorten
-from ..sandbox.connection import Exit, GuestConnection, ProgramResponse, Request, Response
+from ..sandbox.connection import GuestConnection, Response
+from ..sandbox.guest_frames import Exit, ProgramResponse, Request
 from ..sandbox.program import Limits, Program, Sandbox
 from ..sandbox.warm_pool import launched
 from .episode import EnvironmentReport, Termination

@@ -4,13 +4,12 @@ import base64
 import json
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from pydantic import Field, FiniteFloat, StrictBool, model_validator
 
 from ..core.migrations import StoredFormat
 from ..core.records import Record, digest
-from ..core.store import Store
 from ..core.text import Json
 from ..models.image_parts import DATA_URL, data_url, decoded
 from ..models.reply import Reply
@@ -109,6 +108,14 @@ class Episode(Record):
         return digest([(call.key, call.reply.message) for call in self.calls])
 
 
+class Blobs(Protocol):
+    """The part of a store that holds an episode's calls and files."""
+
+    def put_blob(self, data: bytes) -> str: ...
+
+    def get_blob(self, key: str) -> bytes: ...
+
+
 def _mark_untouched(old: Json) -> Json:
     """Format 1 says so only in the report's detail."""
     detail = (old["ending"].get("report") or {}).get("detail")
@@ -131,7 +138,7 @@ class StoredEpisode(Record):
     report_images: list[str] = Field(default_factory=list)
 
     @classmethod
-    def pack(cls, episode: Episode, store: Store) -> "StoredEpisode":
+    def pack(cls, episode: Episode, store: Blobs) -> "StoredEpisode":
         apart = {"calls": True, "files": True, "pages": True, "report": {"images"}}
         return cls(
             calls=_pack(episode.calls, store),
@@ -146,7 +153,7 @@ class StoredEpisode(Record):
         known = self.ending["rules"].get("added_volatile", [])
         return self.ending["termination"] == "drift" and not set(volatile) <= set(known)
 
-    def unpack(self, store: Store) -> Episode:
+    def unpack(self, store: Blobs) -> Episode:
         files = {name: store.get_blob(key) for name, key in self.files.items()}
         pages = {url: store.get_blob(key) for url, key in self.pages.items()}
         ending = dict(self.ending)
@@ -155,7 +162,7 @@ class StoredEpisode(Record):
         return Episode(calls=_unpack(self.calls, store), files=files, pages=pages, **ending)
 
 
-def _pack(calls: list[Call], store: Store) -> list[str]:
+def _pack(calls: list[Call], store: Blobs) -> list[str]:
     def put(value: Any) -> str:
         return store.put_blob(json.dumps(value).encode())
 
@@ -173,7 +180,7 @@ def _pack(calls: list[Call], store: Store) -> list[str]:
     return [*map(put_call, calls)]
 
 
-def _unpack(keys: list[str], store: Store) -> list[Call]:
+def _unpack(keys: list[str], store: Blobs) -> list[Call]:
     """An image that is already in memory is still read once, so that the loss of its file shows."""
 
     def get(key: str) -> Any:

@@ -11,7 +11,8 @@ from ..core.errors import Halt, Unavailable
 from ..core.records import digest
 from ..models.reply import CutOff, Refused, Reply
 from ..models.spend.waiting_line import HELD_UP
-from ..sandbox.connection import Exit, GuestConnection, Request, Response
+from ..sandbox.connection import GuestConnection, Response
+from ..sandbox.guest_frames import Exit, Request
 from ..sandbox.program import Limits, Sandbox
 from ..sandbox.warm_pool import launched
 from .containers.container_run import entered, run_tests

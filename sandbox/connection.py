@@ -1,6 +1,7 @@
-"""The host's end of the guest's stdio. Nothing that comes out of a sandbox is trusted."""
+"""The host's end of the guest's stdio."""
 
 import base64
+import io
 import json
 import queue
 import threading
@@ -10,15 +11,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
+from typing import Any
 
 from ..core.errors import Halt, InputError, Unavailable
-from .guest.work_folder import MAX_ANSWER, MAX_OUTPUTS
+from .guest_frames import Exit, Fault, ProgramResponse, Ready, Request, frames
 from .program import GUEST, WORKDIR, Channel, Program
 
-MAX_FRAME = 64 << 20
 CHUNK = 1 << 20
 PING_SECONDS = 10
 WARM_SECONDS = 300
@@ -57,72 +55,6 @@ ENVIRONMENT = {
 }
 
 
-def _inside(name: str) -> str:
-    if {"", ".."} & set(name.split("/")):
-        raise ValueError(f"{name!r} is outside the working directory")
-    return name
-
-
-# Pydantic's own type skips what is not base64, which would turn a garbled answer into a wrong one.
-Base64Bytes = Annotated[bytes, AfterValidator(lambda data: base64.b64decode(data, validate=True))]
-
-
-class Request(BaseModel):
-    """An HTTP request that the program made."""
-
-    type: Literal["request"] = "request"
-    id: int
-    method: str
-    path: str
-    body: Base64Bytes
-    content_type: str = "application/json"
-
-
-class ProgramResponse(BaseModel):
-    """The program's answer to a request that we forwarded to it."""
-
-    type: Literal["served"] = "served"
-    id: int
-    status: int
-    content_type: str
-    body: Base64Bytes
-    out_of_memory: bool
-
-
-class Exit(BaseModel):
-    """How the program ended, and what it left."""
-
-    type: Literal["exit"] = "exit"
-    code: int
-    answer: Base64Bytes | None
-    files: dict[Annotated[str, AfterValidator(_inside)], Base64Bytes]
-    log: Base64Bytes
-    out_of_memory: bool
-    out_of_disk: bool = False
-    deserted: bool
-    """It stopped waiting for a reply."""
-    reusable: bool = False
-    """Nothing of the episode is left in the sandbox."""
-
-    @property
-    def oversize(self) -> bool:
-        return len(self.answer or b"") > MAX_ANSWER or sum(map(len, self.files.values())) > MAX_OUTPUTS
-
-
-class Ready(BaseModel):
-    """The warm parent has made its imports."""
-
-    type: Literal["ready"] = "ready"
-    problem: str | None
-
-
-class Fault(BaseModel):
-    """The guest itself broke, or is gone."""
-
-    type: Literal["fault"] = "fault"
-    message: str
-
-
 @dataclass(frozen=True)
 class Response:
     """An HTTP response for the program."""
@@ -130,23 +62,6 @@ class Response:
     body: bytes
     status: int = 200
     content_type: str = "application/json"
-
-
-Frame = Request | ProgramResponse | Exit | Ready | Fault
-_FRAME = TypeAdapter[Frame](Annotated[Frame, Field(discriminator="type")])
-
-
-def frames(chunks: Iterator[bytes]) -> Iterator[Frame]:
-    """Raises ValueError at the first line that is too long, or is no frame."""
-    line = bytearray()
-    for chunk in chunks:
-        *ends, rest = chunk.split(b"\n")
-        for end in ends:
-            yield _FRAME.validate_json(line + end)
-            line.clear()
-        line += rest
-        if len(line) > MAX_FRAME:
-            raise ValueError(f"a frame is over {MAX_FRAME} bytes")
 
 
 class GuestConnection:
@@ -164,8 +79,9 @@ class GuestConnection:
 
     def warm(self, program: Program, cancelled: threading.Event | None) -> None:
         """Start the parent, and wait for it, so that it has loaded before any file of a task is there."""
-        self._upload(_site(program.imports_typing) | _PARENT)
-        self._send(type="warm", preload=list(program.preload), **_order(program))
+        self._upload(
+            _site(program.imports_typing) | _PARENT, type="warm", preload=list(program.preload), **_order(program)
+        )
         deadline = time.monotonic() + WARM_SECONDS
         while not isinstance(ready := self.next(0.1), Ready):
             if cancelled and cancelled.is_set():
@@ -182,8 +98,8 @@ class GuestConnection:
         """Send the program's files, and start it."""
         self.reusable = False
         files = dict(program.files) if self._in_task else {**program.files, **_site(program.imports_typing)}
-        self._upload(files)
-        self._send(
+        self._upload(
+            files,
             type="start",
             modes={name: program.modes.get(name, 0o755) for name in files},
             outputs=list(program.outputs),
@@ -260,10 +176,16 @@ class GuestConnection:
         with suppress(Unavailable):
             self._send(type="end")
 
-    def _upload(self, files: Mapping[str, bytes | Path]) -> None:
+    def _upload(self, files: Mapping[str, bytes | Path], **order: Any) -> None:
+        """Files, and then an order. Small ones share a write, since each write wakes the guest."""
+        lines = []
         for name, content in files.items():
             for chunk in _chunks(content):
-                self._send(type="file", name=name, data=base64.b64encode(chunk).decode())
+                lines.append(json.dumps({"type": "file", "name": name, "data": base64.b64encode(chunk).decode()}))
+                if len(chunk) > io.DEFAULT_BUFFER_SIZE or len(lines) == 64:
+                    self._write("\n".join(lines))
+                    lines.clear()
+        self._write("\n".join([*lines, json.dumps(order)]))
 
     def _send(self, **frame: Any) -> None:
         self._write(json.dumps(frame))

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
-from .connection import Exit, GuestConnection
+from .connection import GuestConnection
 from .guest.supervisor import SILENCE_SECONDS
+from .guest_frames import Exit
 from .program import Limits, Program, Sandbox, can_fork
 
 MAX_IDLE = 32

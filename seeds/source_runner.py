@@ -25,6 +25,7 @@ from ..models.reply import Reply, text_of
 from ..sandbox.program import Limits, Sandbox
 from .benchmark import Benchmark
 from .graders.verdict import Verdict
+from .recent_blobs import RecentBlobs
 from .task import Task
 
 UNCLEAR, UNFORMATTED = "unclear_answer", "unformatted_answer"
@@ -84,6 +85,10 @@ class SourceRunner:
         model = self.grader_model if self.benchmark.grader.needs_model else None
         return digest(self.benchmark.grader.key, model and model.settings.behaviour())
 
+    @cached_property
+    def _blobs(self) -> RecentBlobs:
+        return RecentBlobs(self.store)
+
     @property
     def key(self) -> str:
         """When it changes, episodes run again; the journal still answers each request that is the same."""
@@ -138,8 +143,9 @@ class SourceRunner:
                     task_environment=grader.task_environment(task),
                     load=load,
                 )
-                self.store.put("episodes", key, StoredEpisode.pack(made, self.store))
-        played = self.grade(task, key, scope)
+                self.store.put("episodes", key, stored := StoredEpisode.pack(made, self._blobs))
+        # As it is stored, and not as it was made, so that a resumed run sees the same.
+        played = self._graded(task, key, stored.unpack(self._blobs), scope)
         log_episode(scope.purpose, key, played.result, played.detail)
         return played
 
@@ -151,7 +157,9 @@ class SourceRunner:
         return model.complete(_with_system_text(ask.request, private), scope, request_key=digest(ask.key, private))
 
     def grade(self, task: Task, key: str, scope: Scope) -> GradedEpisode:
-        episode = self.episode(key)
+        return self._graded(task, key, self.episode(key), scope)
+
+    def _graded(self, task: Task, key: str, episode: Episode, scope: Scope) -> GradedEpisode:
         if episode.termination not in GRADED:
             return GradedEpisode(key, episode, "void", episode.detail)
         if episode.answer is None and not episode.files and episode.report is None:
@@ -164,7 +172,7 @@ class SourceRunner:
         return GradedEpisode(key, episode, "void", detail, verdict)
 
     def episode(self, key: str) -> Episode:
-        return load_episode(self.store, key)
+        return self.store.require("episodes", key, StoredEpisode).unpack(self._blobs)
 
     def replay(self, task: Task, episode: Episode) -> None:
         """Raises Drift unless the whole episode replays exactly."""
@@ -185,21 +193,26 @@ class SourceRunner:
         # A user's function may be costly, and is given what it was given before unless the answer holds thinking.
         version = 1 if grader.own_code and without_thinking(said) == said else grader.version
         key = digest(self._grade_key, answer, *([version] if version > 1 else []))
-        with self.store.lock(key), collecting() as asked:
-            verdict = self.store.get("verdicts", key, Verdict)
+
+        def settled() -> Verdict | None:
+            found = self.store.get("verdicts", key, Verdict)
             # The model may be new. If it is not, the journal has its opinion.
-            if verdict is None or (verdict.unclear and self.grader_model and grader.terms(task)):
-                verdict = grader.grade(
-                    task,
-                    episode.answer,
-                    episode.files,
-                    sandbox=self.sandbox,
-                    grader_model=self.grader_model,
-                    scope=Scope(account, answer),
-                    report=episode.report,
-                )
-                extend_log(self.store, key, asked)
-                self.store.put("verdicts", key, verdict)
+            return None if found and found.unclear and self.grader_model and grader.terms(task) else found
+
+        if (verdict := settled()) is None:  # Most answers have been given before, and need no lock.
+            with self.store.lock(key), collecting() as asked:
+                if (verdict := settled()) is None:
+                    verdict = grader.grade(
+                        task,
+                        episode.answer,
+                        episode.files,
+                        sandbox=self.sandbox,
+                        grader_model=self.grader_model,
+                        scope=Scope(account, answer),
+                        report=episode.report,
+                    )
+                    extend_log(self.store, key, asked)
+                    self.store.put("verdicts", key, verdict)
         # Each job that shares the verdict shows the calls that gave it.
         add_to_log(*read_log(self.store, key) if self.grader_model else ())
         return verdict

@@ -4,7 +4,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ...sandbox.connection import Exit, GuestConnection
+from ...sandbox.connection import GuestConnection
+from ...sandbox.guest_frames import Exit
 from ...sandbox.program import Limits, Program, Runtime, Sandbox
 from ...sandbox.task_image import RUN_TESTS
 from ..episode import EnvironmentReport

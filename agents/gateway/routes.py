@@ -11,8 +11,9 @@ from ...core.errors import unknown
 from ...core.text import Json, clean
 from ...models.image_parts import urls_in
 from ...models.reply import Reply, text_of
-from ...sandbox.connection import Request, Response
+from ...sandbox.connection import Response
 from ...sandbox.guest.relay import MAX_BODY
+from ...sandbox.guest_frames import Request
 from ..episode import StepNote
 from ..system import Match, System
 from . import anthropic_messages, chat_completions, openai_responses

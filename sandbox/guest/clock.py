@@ -41,23 +41,23 @@ class Clock:
 
     def __init__(self, started: int, image_since: int, path: Path) -> None:
         path.parent.mkdir(exist_ok=True)
-        self._path = path
+        self._path, self._last = path, 0
         self._file = path.open("x+b", 0)  # It closes when the last thread lets go of the clock.
         self._fd = self._file.fileno()
         os.fchmod(self._fd, 0o666)
         os.ftruncate(self._fd, _HEAD.size + MAX_TICKS * _TICK.size)
         head = _HEAD.pack(0, 0, 0, image_since * SECOND, (started - IMAGE_AGE_SECONDS) * SECOND, 1)
-        os.pwrite(self._fd, head + _TICK.pack(_next_instant(), started * SECOND), 0)
+        os.pwrite(self._fd, head + _TICK.pack(self._begin(time.time_ns()), started * SECOND), 0)
 
-    def tick(self) -> None:
-        """The program can write to the file, so what it holds is checked."""
+    def tick(self, after: int) -> None:
+        """Files from before the real time `after` keep their step. The program can write here, so all is checked."""
         head = os.pread(self._fd, _HEAD.size, 0)
         _, replies, _, since, image_time, count = _HEAD.unpack(head.ljust(_HEAD.size, b"\0"))
         end = _HEAD.size + count * _TICK.size
         if 0 < count < MAX_TICKS and 0 <= replies < MAX_TICKS:
             _, last = _TICK.unpack(os.pread(self._fd, _TICK.size, end - _TICK.size).ljust(_TICK.size, b"\0"))
             held = (last // SECOND + REPLY_SECONDS) * SECOND % 2**63
-            os.pwrite(self._fd, _TICK.pack(_next_instant(), held), end)
+            os.pwrite(self._fd, _TICK.pack(self._begin(after), held), end)
             os.pwrite(self._fd, _HEAD.pack(0, replies + 1, 0, since, image_time, count + 1), 0)
 
     def end(self) -> None:
@@ -65,10 +65,10 @@ class Clock:
             self._path.unlink()
         os.pwrite(self._fd, b"\1", 0)
 
-
-def _next_instant() -> int:
-    """Later than the time of every file so far, and no later than that of any to come."""
-    now = time.time_ns()
-    while (coarse := time.clock_gettime_ns(_COARSE)) <= now:
-        time.sleep(0.0005)
-    return coarse
+    def _begin(self, after: int) -> int:
+        """An instant later than that, and no later than the time of any file to come. A live reply never waits."""
+        after = min(max(after, self._last), time.time_ns())  # The machine's clock may have been set back.
+        while (coarse := time.clock_gettime_ns(_COARSE)) <= after:
+            time.sleep(max(coarse / SECOND + time.clock_getres(_COARSE) - time.time(), 0) + 0.0005)
+        self._last = coarse
+        return coarse

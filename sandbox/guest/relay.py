@@ -15,7 +15,6 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 from .processes import background
-from .work_folder import encode
 
 MAX_BODY = 32 << 20
 
@@ -83,7 +82,7 @@ class Relay:
             if number is None:
                 number = next(self.numbers)
                 self.exchanges[number] = Exchange((path, body), client)
-                self.send(type="request", id=number, method=method, path=path, body=encode(body), content_type=kind)
+                self.send(body, type="request", id=number, method=method, path=path, content_type=kind)
             exchange = self.exchanges[number]
             exchange.client = client
         exchange.replied.wait()
@@ -148,7 +147,7 @@ def free_port() -> int:
         return free.getsockname()[1]
 
 
-def call(port: int, frame: dict[str, Any]) -> tuple[int, str, bytes]:
+def call(port: int, frame: dict[str, Any], tick: Callable[[], None]) -> tuple[int, str, bytes]:
     """Waits for the server to start, and with no method does no more. The host keeps the time."""
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
         began = time.monotonic()
@@ -159,6 +158,7 @@ def call(port: int, frame: dict[str, Any]) -> tuple[int, str, bytes]:
                 time.sleep(min(0.001 + (time.monotonic() - began) / 10, 0.02))
         if not frame["method"]:
             return 204, "text/plain", b""
+        tick()  # Only now, so that a server starts at the same time by its clock, however soon the request came.
         headers = {"Content-Type": frame["content_type"]}
         connection.request(frame["method"], frame["path"], base64.b64decode(frame["body"]), headers)
         response = connection.getresponse()

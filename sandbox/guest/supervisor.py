@@ -55,11 +55,17 @@ class Guest:
         self.log = Log()
         self.forwarded: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         self.heard = time.monotonic()
+        self.spoke = 0
+        """When the host was last told something. All that its next reply can depend on had happened by then."""
+        self.before: list[object] | None = None
+        """The sandbox, as its first episode found it."""
 
-    def send(self, **frame: Any) -> None:
+    def send(self, body: bytes = b"", **frame: Any) -> None:
+        self.spoke = time.time_ns()
         with self.writing, contextlib.suppress(OSError):
             if not self.ending:  # A program that we kill on our way out has no ending of its own.
-                sys.stdout.buffer.write(json.dumps(frame).encode() + b"\n")
+                sys.stdout.buffer.write(json.dumps({**frame, "size": len(body)}).encode() + b"\n")
+                sys.stdout.buffer.write(body)
                 sys.stdout.buffer.flush()
 
     def listen(self) -> None:
@@ -84,18 +90,18 @@ class Guest:
             elif frame["type"] == "end":
                 return
             elif frame["type"] == "reply":
-                self.tick(frame["tick"])
+                if frame["tick"]:
+                    self.tick(self.spoke)
                 self.relay.answer(frame)
             elif frame["type"] == "forward":
-                self.tick(bool(frame["method"]))
                 self.forwarded.put(frame)
             elif frame["type"] == "stop":
                 self.stopped = True
                 self.kill()
 
-    def tick(self, wanted: bool) -> None:
-        if wanted and (clock := self.clock):
-            clock.tick()
+    def tick(self, after: int) -> None:
+        if clock := self.clock:
+            clock.tick(after)
 
     def warm(self, order: dict[str, Any]) -> None:
         problem = None
@@ -136,7 +142,8 @@ class Guest:
 
     def run(self, start: dict[str, Any]) -> None:
         kills, task = memory_kills(), self.task
-        before = self.parent and sys.platform == "linux" and surroundings(self.parent.process.pid, self.timeline(start))
+        if self.parent and sys.platform == "linux" and not self.before:
+            self.before = surroundings(self.parent.process.pid, self.timeline(start))
         code, clean = self.execute(start, kills)
         answer, files = read_capped(OWN / "answer", MAX_ANSWER), collect(start["outputs"])
         killed, deserted = memory_kills() > kills, bool(self.relay.exchanges)
@@ -146,7 +153,7 @@ class Guest:
             self.clock = None
             clock.end()
         clean = clean and not (killed or deserted) and self.relay.quiet() and wipe()
-        after = clean and self.parent and before and surroundings(self.parent.process.pid, self.timeline(start))
+        after = clean and self.parent and self.before and surroundings(self.parent.process.pid, self.timeline(start))
         self.send(
             type="exit",
             code=code,
@@ -156,7 +163,7 @@ class Guest:
             out_of_memory=killed,
             out_of_disk=bool(task and task.disk.full),
             deserted=deserted,
-            reusable=bool(after and after == before and not os.path.lexists(self.timeline(start))),
+            reusable=bool(after and after == self.before and not os.path.lexists(self.timeline(start))),
         )
 
     def execute(self, start: dict[str, Any], kills: int) -> tuple[int, bool]:
@@ -210,14 +217,12 @@ class Guest:
         """Put the host's requests to the program's own server, one at a time."""
         for frame in iter(self.forwarded.get, None):
             try:
-                status, kind, body = call(port, frame)
+                status, kind, body = call(port, frame, lambda: self.tick(time.time_ns()))
             except (OSError, ValueError, http.client.HTTPException) as error:
                 time.sleep(0.5)  # Its traceback, or its exit, says more than ours.
                 status, kind, body = 502, "text/plain", self.log.tail + repr(error).encode()
             killed = memory_kills() > kills
-            self.send(
-                type="served", id=frame["id"], status=status, content_type=kind, body=encode(body), out_of_memory=killed
-            )
+            self.send(body, type="served", id=frame["id"], status=status, content_type=kind, out_of_memory=killed)
 
     def kill(self) -> None:
         if child := self.child:

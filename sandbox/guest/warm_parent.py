@@ -38,7 +38,10 @@ def serve(order: str) -> None:
         atexit.register(_abandon, inherited)  # The first to be registered is the last to run.
         _tell(guest, _load(preload))
         inherited |= {name: module for name, module in sys.modules.items() if name != "__main__"}
-        loaded, state = {name.partition(".")[0] for name in sys.modules}, random.getstate()
+        loaded = {name.partition(".")[0] for name in sys.modules} - {"sitecustomize", "__main__"}
+        state = random.getstate()
+        own = [folder for folder in sys.path if Path(folder).is_relative_to(Path.cwd())]
+        searched = [str(Path(sys.argv[0]).parent), *own]
         gc.freeze()  # Or each fork would copy every page when it collects.
         while True:
             port, (output,), *_ = socket.recv_fds(guest, 8, 1)
@@ -56,10 +59,10 @@ def serve(order: str) -> None:
         os.setsid()
         _tell(guest, os.getpid())
         guest.close()
-        _become_episode(output, state)
+        _become_episode(output, state, own)
         if int(port):
             os.environ["WARMSTART_PORT"] = port.decode()
-        if _shadowed(loaded):
+        if _shadowed(loaded, searched):
             os.execvp(command[0], command)
     except BaseException:  # Python would report it and run the script, outside any episode.
         os._exit(1)
@@ -100,11 +103,12 @@ def _childless() -> bool:
     return False
 
 
-def _become_episode(output: int, state: tuple[object, ...]) -> None:
+def _become_episode(output: int, state: tuple[object, ...], own_folders: list[str]) -> None:
     prctl(DUMPABLE, 1, 0, 0, 0)
     # When memory runs out, the kernel takes the episode and not the guest. Nobody may write this before the prctl.
     with contextlib.suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")
+        os.write(score := os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")
+        os.close(score)
     nothing = os.open(os.devnull, os.O_RDONLY)
     for source, target in ((nothing, 0), (output, 1), (output, 2)):
         os.dup2(source, target)
@@ -114,16 +118,12 @@ def _become_episode(output: int, state: tuple[object, ...]) -> None:
     random.setstate(state)
     if names := getattr(sys.modules.get("tempfile"), "_name_sequence", None):
         names._rng_pid = os.getpid()
-    for folder in _own_folders():
+    for folder in own_folders:
         sys.path_importer_cache.pop(folder, None)
 
 
-def _own_folders() -> list[str]:
-    return [folder for folder in sys.path if Path(folder).is_relative_to(Path.cwd())]
-
-
-def _shadowed(loaded: set[str]) -> bool:
+def _shadowed(loaded: set[str], folders: list[str]) -> bool:
     """Whether the program has a module of its own, such as `email.py`, that a cold start would import instead."""
-    folders = [Path(sys.argv[0]).parent, *map(Path, _own_folders())]
-    names = {path.stem for folder in folders if folder.is_dir() for path in folder.iterdir()}
-    return bool(names & loaded - {"sitecustomize", "__main__"})
+    # Each object that a fork touches costs it a page, so this does without `pathlib`.
+    names = [name for folder in folders if os.path.isdir(folder) for name in os.listdir(folder)]  # noqa: PTH112, PTH208
+    return any((name.rpartition(".")[0] or name) in loaded for name in names)

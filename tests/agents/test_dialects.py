@@ -13,7 +13,7 @@ from scripted import tool_call
 from warmstart.agents.gateway.routes import BadRequest, route
 from warmstart.agents.system import System, SystemCard
 from warmstart.models.image_parts import data_url
-from warmstart.sandbox.connection import Request
+from warmstart.sandbox.guest_frames import Request
 
 SYSTEM = System(SystemCard(name="tiny", command=["x"]), {})
 PNG = data_url(plain())

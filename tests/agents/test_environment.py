@@ -87,6 +87,15 @@ def test_an_environment_can_bind_the_port_that_the_last_one_did(tmp_path, docker
     assert [play(system, docker, counter(tmp_path, binds)).termination for _ in range(2)] == ["no_answer"] * 2
 
 
+def test_an_environment_starts_before_its_clock_moves_however_soon_the_agent_acts(tmp_path, process):
+    counter(tmp_path, result='{"success": True, "detail": f"{began % 60:.0f} {time.time() % 60:.0f}"}')
+    source = tmp_path / "counter.py"
+    source.write_text(f"import time; time.sleep(0.3); began = time.time() // 1{source.read_text()}")
+    card = EnvironmentCard.model_validate({"command": "python counter.py", "files": ["*.py"]})
+    slow = Environment.of(card, tmp_path / "card.yaml").task_environment({}, reports=True)
+    assert play(make_system(tmp_path / "agent", "post('/env/add', {'n': 1})"), process, slow).report.detail == "0 20"
+
+
 def test_a_replay_must_reach_the_same_report(tmp_path, process):
     system = make_system(tmp_path / "agent", ADDS)
     seed = play(system, process, counter(tmp_path))

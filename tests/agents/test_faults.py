@@ -15,7 +15,7 @@ import docker as sdk
 import pytest
 from programs import echo, make_system, play
 from warmstart.core.errors import Halt, Unavailable
-from warmstart.sandbox import connection
+from warmstart.sandbox import guest_frames
 from warmstart.sandbox.choose_engine import make_sandbox
 from warmstart.sandbox.engines.docker import LABEL
 from warmstart.sandbox.program import Runtime
@@ -184,6 +184,7 @@ def test_a_frame_may_be_split_anywhere(tmp_path):
         b"",
         b"\n",
         EXIT[:-1],
+        b'{"type":"request","id":0,"method":"POST","path":"/step","size":9}\n{}',
         b"\xff\xfe\n",
         b"[" * 5000 + b"\n",
         b"x" * 20_000,
@@ -196,6 +197,6 @@ def test_a_frame_may_be_split_anywhere(tmp_path):
     ids=lambda said: repr(said[:40]),
 )
 def test_nonsense_on_the_relay_is_the_sandboxes_fault(tmp_path, monkeypatch, said):
-    monkeypatch.setattr(connection, "MAX_FRAME", 10_000)
+    monkeypatch.setattr(guest_frames, "MAX_FRAME", 10_000)
     with pytest.raises(Unavailable, match="The sandbox broke"):
         play(make_system(tmp_path, ""), Canned(READY, said))

@@ -6,7 +6,7 @@ from warmstart.agents.gateway.routes import BadRequest, route
 from warmstart.agents.replay import replay
 from warmstart.agents.steps import steps_of
 from warmstart.agents.system import System, SystemCard
-from warmstart.sandbox.connection import Request
+from warmstart.sandbox.guest_frames import Request
 
 TEAM = {
     "planner": {"match": {"system": "You plan"}},

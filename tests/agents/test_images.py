@@ -17,7 +17,7 @@ from warmstart.core.store import Store
 from warmstart.models.image_parts import data_url, image_part, urls_in
 from warmstart.models.providers.provider import Provider
 from warmstart.models.settings import ModelSettings
-from warmstart.sandbox.connection import Request
+from warmstart.sandbox.guest_frames import Request
 
 
 def send(path, body):

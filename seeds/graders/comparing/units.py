@@ -3,6 +3,7 @@
 import math
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 _KINDS: list[dict[str, float]] = [
     {"s|secs?|seconds?": 1, "mins?|minutes?": 60, "h|hrs?|hours?": 3600, "days?": 86400, "weeks?": 604800},
@@ -32,6 +33,7 @@ _TEMPERATURES = {"k|kelvins?": (1, 0), "°c|celsius": (1, 273.15), "°f|fahrenhe
 KNOWN = "|".join(names for kind in (*_KINDS, _TEMPERATURES) for names in kind)
 
 
+@lru_cache(1024)
 def _sizes(one: str, other: str) -> list[object]:
     """Of both units, if they are known and measure one thing."""
     for kind in (*_KINDS, _TEMPERATURES):
