@@ -25,7 +25,7 @@ from PIL import Image
 from programs import write_system
 from scripted import ScriptedServer, text_of
 
-NUMBERS, NATURAL, WITH_IMAGES, MENDED = 5, 0.05, 0.05, 0.83
+NUMBERS, NATURAL, WITH_IMAGES, MENDED = 5, 0.02, 0.05, 0.75
 PROGRAM = """
     messages = [{"role": "user", "content": showing(task()["question"], task_images())}]
     while "ANSWER" not in (said := chat("agent", messages)):
@@ -40,7 +40,7 @@ def agent(body: dict) -> str:
     numbers, step = [*map(int, re.findall(r"\d+", text_of(messages[0])))][:NUMBERS], len(messages) // 2
     total = int(re.findall(r"\d+", text_of(messages[-2]))[-1]) if step else 0
     error = total - sum(numbers[:step])
-    if error > 0 and random.Random(total).random() < MENDED and error != 1000:
+    if error > 0 and random.Random(numbers[0] + error).random() < MENDED and error != 1000:
         return f"ANSWER {sum(numbers)}"
     if instructed(body):
         slip = int(re.findall(r"off by (\d+)", text_of(body["messages"][-1]))[0])
