@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,11 +11,12 @@ from ..core.errors import unless_stopped
 from ..core.records import Record
 from ..injector.outcomes import KEPT
 from ..injector.scheduling.cost_forecast import CostSamples, Interval, forecast
+from ..injector.scheduling.run_plan import RunPlan
 from ..injector.scheduling.strong_agent import too_strong
 from ..models.settings import ModelSettings
 from ..models.spend.budget import BudgetSpent
 from ..shards.funnel import FEW_TASKS
-from .generate import generate
+from .generate import generate, models_of
 from .recipe import Recipe
 from .run_loop import Progress
 from .setup.loaded_recipe import LoadedRecipe
@@ -69,8 +70,14 @@ def estimate(recipe: Recipe, path: Path, pilot_usd: float) -> Estimate:
             return now.attempts + in_flight < FREE_ATTEMPTS * len(recipe.sources)
         return now.dollars + (in_flight + 1) * now.dollars / max(now.attempts, now.tasks, 1) <= limit
 
+    last = RunPlan.find(loaded.dataset.store) if loaded.budget.ledger.refresh().total.known_dollars else None
     funnel, stopped = generate(loaded, has_room)
     made = _work_out(loaded, lanes, funnel.traces)
+    if last and _tiers(last.recipe) != _tiers(loaded.plan.recipe):
+        made.warnings.append(
+            "A `service_tier` has changed, and these figures go by what was paid, also at the old one. "
+            "For the price and the speed of the new one alone, run a pilot in another --out."
+        )
     if isinstance(stopped, BudgetSpent) and not funnel.attempts:
         made.warnings.append(
             "The pilot ended before any attempt did. Each call in flight holds back its worst case, with all of its "
@@ -79,6 +86,14 @@ def estimate(recipe: Recipe, path: Path, pilot_usd: float) -> Estimate:
     if recipe.budget_usd is not None and made.dollars and made.dollars.high > recipe.budget_usd:
         made.warnings.append(f"`budget_usd` is {recipe.budget_usd:g}, and the run may need more.")
     return unless_stopped(made, None if isinstance(stopped, BudgetSpent) else stopped)
+
+
+def _tiers(part: Any) -> set[tuple[str, str]]:
+    """The models that name a tier, anywhere in a stored recipe."""
+    if isinstance(part, dict) and part.get("service_tier") and "model" in part:
+        return {(part["model"], part["service_tier"])}
+    inner = part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+    return {found for each in inner for found in _tiers(each)}
 
 
 def _by_agent(recipe: Recipe) -> list[list[tuple[int, ModelSettings]]]:
@@ -175,11 +190,9 @@ def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
         for name in draws
         if tried[name] < FEW_TASKS and traces < target
     ]
-    agents = [model for runner in loaded.runners.values() for model in runner.models.values()]
-    models = [*agents, loaded.method.injector, loaded.method.checker]
     warnings += [
         f"{label} reached its provider's rate limit in the pilot, so a higher `concurrency` will not shorten the run."
-        for label in sorted({model.settings.label for model in models if model and model.line.slowed})
+        for label in sorted({model.settings.label for model in models_of(loaded) if model.line.slowed})
     ]
     return Estimate(
         target=target,

@@ -10,9 +10,11 @@ from ..core.errors import InputError
 from ..core.records import digest
 from ..core.store import Store
 from ..core.text import Json
+from .checked_models import check_key, find_checked
 from .job_log import log_call
 from .providers.provider import Provider
 from .providers.quirks.bound_thinking import THINKING_REFUSED
+from .providers.service_tiers import require_tier
 from .providers.shutdown_dates import warn_of_shutdown
 from .reply import CutOff, Refused, Reply, Unreadable, read_object
 from .settings import ModelSettings
@@ -53,20 +55,39 @@ class Model:
     """Answers a request from the journal, or else calls the provider within the budget and journals the reply."""
 
     def __init__(self, settings: ModelSettings, store: Store, budget: Budget, *, keep_refusals: bool = True) -> None:
-        """Without `keep_refusals`, a request that the provider refused is sent again by the next run."""
+        """Without `keep_refusals`, a request that the provider refused is sent again by the next run.
+
+        Raises InputError as `check` does, unless the store says that this very check was passed.
+        """
         self.settings = settings
         self.provider = Provider(settings)
-        if budget.limit is not None and self.provider.ceiling is None:
-            raise InputError(
-                f"the price of {settings.model} is unknown, so a budget could not be kept. "
-                "Give the model `price: {input: ..., output: ...}`, in dollars per million tokens."
-            )
         self._journal, self._keep_refusals = Journal(store, "journal"), keep_refusals
-        self._budget = budget
+        self._budget, self._is_checked = budget, False
+        self.check_key = check_key(settings, has_budget=budget.limit is not None)
+        if not settings.is_local and (checked := find_checked(store, self.check_key)):
+            self.provider.sees, self.provider.window = checked
+        else:
+            self.check()
         self._throttle = throttle_for(settings, store, budget)
         self.line = self._throttle.line
         """Where its calls wait for the provider's rate limit."""
-        warn_of_shutdown(settings.label, self.provider.facts, budget)
+
+    def check(self) -> None:
+        """All that can be checked without a call. No call is made before it. Raises InputError."""
+        if self._is_checked:
+            return
+        self.provider.check()
+        if self._budget.limit is not None and self.provider.ceiling is None:
+            raise InputError(
+                f"the price of {self.settings.model} is unknown, so a budget could not be kept. "
+                "Give the model `price: {input: ..., output: ...}`, in dollars per million tokens."
+            )
+        warn_of_shutdown(self.settings.label, self.provider.facts, self._budget)
+        self._is_checked = True
+
+    def worst_case(self, request: Json, max_tokens: int) -> float:
+        """The most dollars that the replies to one request can cost."""
+        return self._draws(request) * self.provider.worst_case(request, max_tokens)
 
     @property
     def window(self) -> int | None:
@@ -81,9 +102,8 @@ class Model:
         request = dict(request)
         asked = min(request.pop("max_tokens", None) or self.provider.max_tokens, self.provider.max_tokens)
         key = digest(scope.key, self.settings.identity(), request_key or digest(request))
-        greedy = (request | self.settings.sampling()).get("temperature") == 0
         reason = ""
-        for repeat in range(1 if greedy else 2):
+        for repeat in range(self._draws(request)):
             entry = self._entry(digest(key, repeat), request, asked, scope)
             log = partial(log_call, self._journal.store, scope.purpose, self.settings.label, request, entry.reply)
             if entry.reply is None:
@@ -113,11 +133,16 @@ class Model:
             messages = [*request["messages"], {"role": "assistant", "content": reply.text}, reminder]
             return read_object(self.complete(request | {"messages": messages}, scope).text, shape)
 
+    def _draws(self, request: Json) -> int:
+        """A reply that is of no use is drawn once more, unless it would be the same."""
+        return 1 if (request | self.settings.sampling()).get("temperature") == 0 else 2
+
     def _entry(self, key: str, request: Json, max_tokens: int, scope: Scope) -> JournalEntry:
         with self._journal.turn(key):
             entry = self._journal.get(key)
             if entry and not self._worth_resending(entry, max_tokens):
                 return entry
+            self.check()
             self.provider.prepare()
             tries, cancelled = self.settings.retries + 1, self._budget.cancelled
             try:
@@ -150,3 +175,24 @@ class Model:
                 replied=True, dollars=dollars, input_tokens=reply.input_tokens, output_tokens=reply.output_tokens
             )
             return self._journal.put(key, JournalEntry(reply=reply, max_tokens=max_tokens))
+
+
+class NotPaid(Exception):
+    """The journal has no reply to this request."""
+
+    def __init__(self, request: Json) -> None:
+        super().__init__()
+        self.request = request
+
+
+class JournalOnly(Model):
+    """For a dry run: it needs no key, and raises NotPaid in place of a call."""
+
+    def check(self) -> None:
+        require_tier(self.settings, self.provider.facts)
+
+    def _entry(self, key: str, request: Json, max_tokens: int, scope: Scope) -> JournalEntry:
+        entry = self._journal.get(key)
+        if entry is None or self._worth_resending(entry, max_tokens):
+            raise NotPaid(request)
+        return entry

@@ -2,14 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from ..core.settings_files import Settings, folder_of
 from ..core.text import Json
 
 LOCAL = "local/"
+FLEX_SECONDS = 900
 
 
 class Price(Settings):
@@ -65,16 +66,24 @@ class ModelSettings(Settings):
     fitted to it. Default: LiteLLM's table; 8,192 if local, which is also the most."""
     price: Price | None = None
     """Needed with `budget_usd` if LiteLLM has none, as for most of OpenRouter. Default: LiteLLM's table."""
+    service_tier: Literal["flex", "default", "priority"] | None = None
+    """The provider's tier: `flex` is slower, at about half the price. Default: the account's."""
     vision: bool | None = None
     """Whether it can see images. Default: LiteLLM's table."""
     timeout: float = Field(default=600, gt=0)
-    """Seconds for one whole call."""
+    """Seconds for one whole call. With `service_tier: flex`, it is 900 unless you set it."""
     retries: int = Field(default=6, ge=0, le=100)
     """Further tries after a server error or a timeout. They obey `Retry-After`. Waiting for a rate limit uses none."""
     concurrency: int | None = Field(default=None, gt=0)
     """Calls in flight. Default: no limit; 1 if local."""
     requests_per_minute: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """Calls are spaced evenly, and retries count. Default: no limit."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _flex_is_slow(cls, value: Any) -> Any:
+        is_flex = isinstance(value, dict) and value.get("service_tier") == "flex"
+        return {"timeout": FLEX_SECONDS} | value if is_flex else value
 
     @field_validator("model")
     @classmethod
@@ -96,7 +105,7 @@ class ModelSettings(Settings):
         return self.model_dump(include={"temperature", "top_p", "reasoning_effort"}, exclude_none=True)
 
     def identity(self) -> Json:
-        """All that shapes a whole reply. The address, the key, the price and the limits may change at no cost."""
+        """All that shapes a whole reply. The address, key, price, tier and limits may change at no cost."""
         return {"model": self.model, **self.sampling()}
 
     def behaviour(self) -> Json:

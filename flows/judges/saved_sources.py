@@ -96,6 +96,7 @@ class SavedSources:
             runner.sandbox.prepare(runner.system.card.runtime())
             runner.benchmark.grader.prepare(runner.sandbox)
         for model in self._models.values():
+            model.check()
             model.provider.prepare()
 
     def _runner(self, seed: Seed) -> SourceRunner:

@@ -9,12 +9,13 @@ from ...core.errors import Halt, InputError
 from ...core.text import clean, shorten
 from ..reply import Refused
 from ..settings import ModelSettings
-from ..spend.paid_call import Busy
+from ..spend.paid_call import Busy, NoCapacity, RateLimited
 from .account_limits import limit_reached, told_wait
 from .litellm_access import headers_of
 
 # Gemini sends these as a 400, like a request that is at fault.
 _NO_ACCESS = re.compile("API_KEY_INVALID|API key (expired|not valid)|FAILED_PRECONDITION")
+_TIER = re.compile(r"(?i)service.?tier|\b(flex|priority) (is|tier|processing|inference)\b")
 _CREDENTIAL = re.compile(r"(?i)(bearer\s+|(?:api[-_]?key|authorization|[?&]key)['\"]?\s*[:=]\s*['\"]?)[\w.~+/=-]{8,}")
 
 
@@ -34,8 +35,15 @@ def classify_error(error: Exception, settings: ModelSettings, key: str | None, c
     status, text = getattr(error, "status_code", None), f"{error} {getattr(error, 'body', '')}"
     said = f"{settings.label}: {shorten(without_keys(str(error), key), 600).rstrip('.')}."
     headers = headers_of(error)
-    if limit := limit_reached(said, text, status, headers, characters):
+    limit, tier = limit_reached(said, text, status, headers, characters), settings.service_tier
+    # OpenAI sends a 429 that names no limit of the account's, and Gemini a 503.
+    if tier == "flex" and ((isinstance(limit, RateLimited) and not limit.limit) or (rejected and status == 503)):
+        full = f"{settings.label} has no flex capacity for now. Without `service_tier` it answers at the full price."
+        return NoCapacity(full, retry_after=told_wait(text, headers))
+    if limit:
         return limit
+    if tier and status in (400, 422) and _TIER.search(text):  # A refusal would be kept, and cost the job.
+        return InputError(f"{said} The provider does not serve it at the tier `{tier}`. Remove `service_tier`.")
     if status == 403 and "flagged" in text:  # OpenRouter's moderation of this one request.
         return Refused(said)
     if status in (401, 403) or _NO_ACCESS.search(text):

@@ -1,10 +1,10 @@
 """One model behind LiteLLM: its key, its price, and one call."""
 
 import json
-import math
 import os
 import re
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from ...core.errors import InputError, log, unknown
@@ -20,9 +20,11 @@ from . import quirks
 from .error_kinds import classify_error
 from .gemini_route import routed
 from .litellm_access import completion, http_client, litellm, reply_headers
+from .prices import Prices, reported_cost
 from .prompt_truncation import PromptTruncationWatch
 from .quirks.bound_thinking import THINKING, THINKING_REFUSED, drop_thinking, note_prefix
 from .quirks.model_facts import ModelFacts
+from .service_tiers import require_tier
 
 MAX_TOKENS = 8192
 LOCAL_MAX_TOKENS = 512
@@ -35,27 +37,67 @@ _BROKEN_OFF = re.compile("(?i)abort|error|insufficient|malformed|unexpected|too_
 
 
 class Provider:
-    """Sends requests to one model, and knows its key, its price and its limits."""
+    """Sends requests to one model, and knows its key, its price and its limits.
+
+    Each of these is looked up on first use, since that imports LiteLLM.
+    """
 
     def __init__(self, settings: ModelSettings) -> None:
-        """Check all that can be checked without a call. Raises InputError."""
         self.settings = settings
-        self._id = routed(settings)
-        self._key = self._find_key()
-        self.facts = ModelFacts("local", "", {}, settings.sampling()) if settings.is_local else self._look_up()
-        self._listed = self.facts.listed
         self._truncation = PromptTruncationWatch(settings.label)
-        default = LOCAL_MAX_TOKENS if settings.is_local else self._listed.get("max_output_tokens") or MAX_TOKENS
-        self.max_tokens: int = settings.max_tokens or min(default, MAX_TOKENS)
-        context = settings.context_tokens or self._listed.get("max_input_tokens")
+
+    def check(self) -> None:
+        """Check all that can be checked without a call. Raises InputError."""
+        _ = self._key
+        require_tier(self.settings, self.facts)
+
+    @cached_property
+    def facts(self) -> ModelFacts:
+        """Raises InputError for a name that LiteLLM cannot place."""
+        settings = self.settings
         if settings.is_local:
+            return ModelFacts("local", "", {}, settings.sampling())
+        try:
+            # Not get_model_info, which asks some servers over the network.
+            name, provider, *_ = litellm().get_llm_provider(self._id, api_base=settings.api_base)
+        except litellm().BadRequestError:
+            near = unknown("model", settings.model, litellm().model_cost, list_all=False)
+            raise InputError(
+                f"{near} Write a LiteLLM id such as gpt-5.4 or <provider>/<model>, "
+                "openai/<model> with `api_base` for your own server, or local/<hub repository>."
+            ) from None
+        name, table = name.removeprefix("responses/"), litellm().model_cost
+        bare = table.get(name, {})
+        own = bare if bare.get("litellm_provider", "").startswith(provider) else {}
+        return ModelFacts(provider, name, table.get(f"{provider}/{name}") or own, settings.sampling())
+
+    @cached_property
+    def max_tokens(self) -> int:
+        default = LOCAL_MAX_TOKENS if self.settings.is_local else self.facts.listed.get("max_output_tokens")
+        return self.settings.max_tokens or min(default or MAX_TOKENS, MAX_TOKENS)
+
+    @cached_property
+    def window(self) -> int | None:
+        context = self.settings.context_tokens or self.facts.listed.get("max_input_tokens")
+        if self.settings.is_local:
             context = min(context or CONTEXT_TOKENS, CONTEXT_TOKENS)
-        self.window: int | None = max(context - self.max_tokens, context // 2) if context else None
-        self.ceiling = self._highest_price()
-        """No token costs more than this. None where the price is unknown."""
-        listed = False if settings.is_local else self._listed.get("supports_vision")
-        self.sees: bool | None = listed if settings.vision is None else settings.vision
+        return max(context - self.max_tokens, context // 2) if context else None
+
+    @cached_property
+    def sees(self) -> bool | None:
         """None where it is unknown."""
+        if self.settings.vision is not None:
+            return self.settings.vision
+        return False if self.settings.is_local else self.facts.listed.get("supports_vision")
+
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices(self.settings, self.facts)
+
+    @property
+    def ceiling(self) -> Price | None:
+        """No token costs more than this. None where the price is unknown."""
+        return self.prices.ceiling
 
     def worst_case(self, request: Json, max_tokens: int) -> float:
         if self.ceiling is None:
@@ -116,37 +158,37 @@ class Provider:
         fitted = quirks.fit(_copied(request), self.facts, max_tokens)
         # Another copy, since LiteLLM edits messages in place.
         arguments = _copied(fitted) | self.prepare() | {"timeout": self.settings.timeout}
+        if self.settings.service_tier:
+            arguments["service_tier"] = self.settings.service_tier
         if headers and self.settings.api_base:
             arguments["extra_headers"] = headers
         if self.facts.provider in _TAKE_A_CLIENT:
             arguments["client"] = litellm().HTTPHandler(client=http_client(self.settings.timeout))
         try:
-            response = completion(arguments | _ONE_TRY, priced=bool(self.ceiling) and not self.settings.price)
+            response = completion(arguments | _ONE_TRY, priced=self.prices.from_table)
         except Exception as error:
             raise classify_error(error, self.settings, self._key, prompt_characters(request)) from None
         if response is None:  # LiteLLM mends some rejected requests once, and then gives up in silence.
             raise Refused(f"{self.settings.label} refuses the request's fields or the order of its messages.")
         return fitted, response
 
-    def _find_key(self) -> str | None:
+    @cached_property
+    def _id(self) -> str:
+        return routed(self.settings)
+
+    @cached_property
+    def _key(self) -> str | None:
         settings = self.settings
         if settings.is_local:
             launch.check(settings.model.removeprefix(LOCAL))
             return None
-        try:
-            litellm().get_llm_provider(self._id, api_base=settings.api_base)
-        except litellm().BadRequestError:
-            near = unknown("model", settings.model, litellm().model_cost, list_all=False)
-            raise InputError(
-                f"{near} Write a LiteLLM id such as gpt-5.4 or <provider>/<model>, "
-                "openai/<model> with `api_base` for your own server, or local/<hub repository>."
-            ) from None
+        usual = f"{self.facts.provider.upper()}_API_KEY"
         if settings.api_key_env:
             if not os.environ.get(settings.api_key_env, "").strip():
                 raise InputError(f"{settings.model} needs a key. Set {settings.api_key_env} in the environment.")
             return os.environ[settings.api_key_env].strip()
         wanted = litellm().validate_environment(self._id, api_base=settings.api_base)["missing_keys"]
-        wanted += [name for name in self._usual_key_names() if os.environ.get(name) == ""]
+        wanted += [usual] * (os.environ.get(usual) == "")
         missing = [name for name in wanted if name.endswith("_API_KEY")]
         if missing and not settings.api_base:
             raise InputError(
@@ -158,67 +200,15 @@ class Provider:
         # One's own server often takes no key, but the client insists on sending one.
         return "none" if missing else None
 
-    def _usual_key_names(self) -> list[str]:
-        provider = litellm().get_llm_provider(self._id, api_base=self.settings.api_base)[1]
-        return [f"{provider.upper()}_API_KEY"]
-
-    def _look_up(self) -> ModelFacts:
-        # Not get_model_info, which asks some servers over the network.
-        name, provider, *_ = litellm().get_llm_provider(self._id, api_base=self.settings.api_base)
-        name, table = name.removeprefix("responses/"), litellm().model_cost
-        bare = table.get(name, {})
-        own = bare if bare.get("litellm_provider", "").startswith(provider) else {}
-        return ModelFacts(provider, name, table.get(f"{provider}/{name}") or own, self.settings.sampling())
-
-    def _highest_price(self) -> Price | None:
-        if price := self.settings.price:
-            return Price(input=max(price.input, *self._cache_rates(price)), output=price.output)
-        if self.settings.is_local:
-            return Price(input=0, output=0)
-        if "input_cost_per_token" not in self._listed:
-            return None
-
-        tiers = [self._listed, *self._listed.get("tiered_pricing", [])]
-        regional = [rate for name, rate in self._listed.items() if name.endswith("uplift_multiplier")]
-        uplift = max([1, *regional, self._listed.get("provider_specific_entry", {}).get("us", 1)])
-
-        def highest(pattern: str) -> float:
-            pattern += r"(_above_\d+k_tokens)?"
-            rates = [rate for tier in tiers for name, rate in tier.items() if re.fullmatch(pattern, name)]
-            return max(rates, default=0.0) * uplift * 1e6
-
-        return Price(
-            input=highest("(input_cost_per_token|cache_creation_input_token_cost)"),
-            output=highest("output_cost_per(_reasoning)?_token"),
-        )
-
-    def _cache_rates(self, price: Price) -> tuple[float, float]:
-        """For a token read from the cache, and for one written to it."""
-        extra = self.facts.is_claude or self._listed.get("cache_creation_input_token_cost")
-        read = price.input if price.cached_input is None else price.cached_input
-        return read, price.input * (1.25 if extra else 1) if price.cache_write is None else price.cache_write
-
     def _dollars(self, response: Any, request: Json, max_tokens: int) -> float | None:
         """The provider's own figure, else the recipe's price, else LiteLLM's. Unknown is never zero."""
-        usage, price = response.usage, self.settings.price
-        if isinstance(reported := getattr(usage, "cost", None), int | float) and 0 <= reported < math.inf:
-            # With one's own key behind OpenRouter, its figure is only its fee.
-            details = (getattr(usage, "is_byok", False) and getattr(usage, "cost_details", None)) or {}
-            return float(reported) + (details.get("upstream_inference_cost") or 0)
-        if self.ceiling is None:
-            return None
-        if usage.prompt_tokens <= 0 or usage.completion_tokens < 0:
+        usage = response.usage
+        if (reported := reported_cost(usage)) is not None:
+            return reported
+        if self.ceiling and (usage.prompt_tokens <= 0 or usage.completion_tokens < 0):
             log.warning(f"{self.settings.label} does not say how many tokens a call took, so each counts at its worst.")
             return self.worst_case(request, max_tokens)
-        if price:
-            cached = [
-                getattr(usage.prompt_tokens_details, name, 0) or 0 for name in ("cached_tokens", "cache_write_tokens")
-            ]
-            prompt = max(usage.prompt_tokens - sum(cached), 0) * price.input
-            prompt += sum(tokens * rate for tokens, rate in zip(cached, self._cache_rates(price), strict=True))
-            return (prompt + usage.completion_tokens * price.output) / 1e6
-        at_most = (usage.prompt_tokens * self.ceiling.input + usage.completion_tokens * self.ceiling.output) / 1e6
-        return response.hidden_params.get("response_cost") or at_most
+        return self.prices.of(response)
 
 
 def _copied(value: Any) -> Any:

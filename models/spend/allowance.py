@@ -67,9 +67,9 @@ def likely_use(request: Json, max_tokens: int) -> dict[str, float]:
     """By unit. OpenAI counts the whole prompt and all of `max_tokens`. Anthropic counts nothing that it has cached."""
     messages = request["messages"]
     last = max((n for n, message in enumerate(messages) if message["role"] == "assistant"), default=0)
-    new = _likely_tokens({"messages": messages[last:]} if last else request)
-    return {"requests": 1, "tokens": _likely_tokens(request) + max_tokens, "input tokens": new, "output tokens": 1}
+    new = likely_tokens({"messages": messages[last:]} if last else request)
+    return {"requests": 1, "tokens": likely_tokens(request) + max_tokens, "input tokens": new, "output tokens": 1}
 
 
-def _likely_tokens(request: Json) -> float:
+def likely_tokens(request: Json) -> float:
     return prompt_characters(request) / 4 + IMAGE_TOKENS * sum(len(urls_in(each)) for each in request["messages"])

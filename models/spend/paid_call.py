@@ -19,6 +19,7 @@ from .ledger import Settlement
 T = TypeVar("T")
 
 LONGEST_WAIT = 600
+LONGEST_WAIT_FOR_CAPACITY = 1800
 
 
 class Busy(Unavailable):
@@ -47,6 +48,10 @@ class RateLimited(Busy):
         self.allowances = allowances or {}
 
 
+class NoCapacity(Busy):
+    """The flex tier has no room for now. That is how it works, so a call waits a good while before it uses a try."""
+
+
 def sleep(seconds: float, cancelled: threading.Event) -> None:
     if cancelled.wait(seconds):
         raise Halt("Interrupted.")
@@ -58,6 +63,10 @@ def with_retries(work: Callable[[], T], tries: int, cancelled: threading.Event) 
     def spent(state: RetryCallState) -> bool:
         nonlocal used
         error = _error(state)
+        if isinstance(error, NoCapacity):
+            error.uses_a_try = (state.seconds_since_start or 0) > LONGEST_WAIT_FOR_CAPACITY
+            if state.attempt_number == 4:
+                log.warning(f"{error} Waiting, which costs nothing.")
         used += error.uses_a_try
         if error.uses_a_try and used == 2 < tries:
             log.warning(f"{error} Trying again.")
