@@ -98,7 +98,7 @@ def print_estimate(made: "Estimate") -> None:
     OUT.print(table(["Source", ">Kept", "Each further trace", ">Target", "Can give at most"], rows))
     more = "" if made.enough_tasks == "yes" else ". For more, raise `limit` or `attempts_per_seed`, or add a source"
     say(f"\nA trace:       {span(made.dollars_per_trace, money)}, over the whole run")
-    say(f"All {made.target:<10,} {span(made.dollars, money)}, the pilot included")
+    say(f"All {made.target:,}:".ljust(14) + f" {span(made.dollars, money)}, the pilot included")
     say(f"Time left:     {span(made.seconds, duration)}, with {made.concurrency} in flight, after start-up")
     say(f"Enough tasks:  {made.enough_tasks}{more}")
     say("\nRanges are 90% intervals. `warmstart generate` goes on from the pilot.", "dim")
