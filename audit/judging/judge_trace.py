@@ -24,7 +24,7 @@ def judge_trace(
     traces: TracesToJudge, item: TraceSummary, judge: Model, room: ReplyRoom, runner: JudgeRunner
 ) -> tuple[JudgeResult, Exception | None]:
     """Returns the result, and the error that it records. Raises what must stop the whole evaluation."""
-    began, calls, entry = time.monotonic(), _JudgeCalls(judge, room, runner, item.id), traces.corpus.entry(item.place)
+    began, calls, entry = time.monotonic(), JudgeCalls(judge, room, runner, item.id), traces.corpus.entry(item.place)
     blind = found = error = None
     try:
         blind = traces.blind(entry)
@@ -68,7 +68,7 @@ def judge_trace(
     ), error
 
 
-class _JudgeCalls:
+class JudgeCalls:
     """The calls on one trace. Each has its own account, so a reply from the journal still shows what it cost."""
 
     def __init__(self, judge: Model, room: ReplyRoom, runner: JudgeRunner, trace_id: str) -> None:

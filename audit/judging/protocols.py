@@ -60,6 +60,16 @@ class BlindTrace:
             [opening, "\n## User Question", *self._question, *answer, *setup, "\n## Transcript", *steps, "", closing]
         )
 
+    def step_prompt(self, n: int) -> list[Json]:
+        return self.prompt("step", 0, n + 1, step=self.coordinates[n], agent=self.speakers[n])
+
+    def half_prompt(self, start: int, middle: int, end: int) -> list[Json]:
+        at = self.coordinates
+        return self.prompt("half", start, end + 1, upper=(at[start], at[middle]), lower=(at[middle + 1], at[end]))
+
+    def mode_prompt(self, step: str, agent: str | None) -> list[Json]:
+        return self.prompt("mode", step=step, agent=agent)
+
     def read(self, reply: str, reader: Reader = read_as_meant) -> Prediction:
         return reader(reply, [mode.code for mode in self.modes])
 
@@ -105,7 +115,7 @@ def binary_search(case: BlindTrace, ask: AskJudge) -> Attribution:
     start, end, reply, at = 0, len(case.speakers) - 1, "", case.coordinates
     while start < end:
         middle = (start + end) // 2
-        reply = ask(case.prompt("half", start, end + 1, upper=(at[start], at[middle]), lower=(at[middle + 1], at[end])))
+        reply = ask(case.half_prompt(start, middle, end))
         # The original picks a half at random here, which would give a judge credit for a reply that says nothing.
         if (upper := read_upper(reply)) is None:
             return Attribution(parse_warnings=[f"no half named for steps {at[start]} to {at[end]}"], unreadable=True)
@@ -134,7 +144,7 @@ def _scan(case: BlindTrace, ask: AskJudge, positions: Iterable[int]) -> Attribut
     """The first yes is the prediction. Anything else moves on."""
     warnings = []
     for n in positions:
-        reply = ask(case.prompt("step", 0, n + 1, step=case.coordinates[n], agent=case.speakers[n]))
+        reply = ask(case.step_prompt(n))
         if yes := read_yes(reply):
             return _blame(case, n, reply).model_copy(update={"parse_warnings": warnings})
         if yes is None:
@@ -150,6 +160,6 @@ def _with_mode(case: BlindTrace, ask: AskJudge, found: Attribution) -> Attributi
     """The published prompts of these protocols ask for no mode, so one more call does."""
     if found.step_coord is None or not case.scores_mode:
         return found
-    mode = case.read(ask(case.prompt("mode", step=found.step_coord, agent=found.agent_name))).error_mode
+    mode = case.read(ask(case.mode_prompt(found.step_coord, found.agent_name))).error_mode
     warnings = found.parse_warnings + ([] if mode else ["missing field: Error Mode"])
     return found.model_copy(update={"error_mode": mode, "parse_warnings": warnings, "unreadable": not mode})

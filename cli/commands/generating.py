@@ -21,19 +21,24 @@ def generate(
     as_json: AsJson = False,
 ) -> None:
     """Make the traces that a recipe asks for. Running it again resumes."""
-    from ...flows.generate import check_run, generate_from
+    from ...flows.generate import SourcePlan, check_run, generate_from
     from ...flows.recipe import Recipe
     from ...flows.setup.loaded_recipe import LoadedRecipe
     from ...shards.funnel import Funnel
     from ..output.run_summary import print_funnel, print_next_commands, print_plan
-    from ..output.terminal import print_json, run_and_print
+    from ..output.terminal import money, print_json, run_and_print, say
 
     settings = Recipe.load(recipe, out=out, traces=traces, sandbox=sandbox)
+
+    def show_plan(plan: list[SourcePlan]) -> None:
+        if as_json:
+            return print_json({"sources": plan})
+        print_plan(plan, settings.attempts_per_seed)
+        cap = "No `budget_usd` limits it" if settings.budget_usd is None else f"At most {money(settings.budget_usd)}"
+        return say(f"Cost: it depends on the agent's runs, so `warmstart estimate` runs a pilot. {cap}.")
+
     if dry_run:
-        run_and_print(
-            lambda: check_run(LoadedRecipe(settings, recipe)),
-            lambda plan: print_json({"sources": plan}) if as_json else print_plan(plan, settings.attempts_per_seed),
-        )
+        run_and_print(lambda: check_run(LoadedRecipe(settings, recipe)), show_plan)
         return
 
     def show(funnel: Funnel) -> None:

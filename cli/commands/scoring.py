@@ -22,7 +22,7 @@ def evaluate(
     concurrency: Annotated[int, typer.Option(min=1, help="Calls in flight.")] = 8,
     budget_usd: Annotated[float | None, typer.Option(min=0, help="For this model in --out, over all runs.")] = None,
     out: Annotated[Path, typer.Option(help="The results folder. Running again resumes.")] = Path("results"),
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Build the prompts. Call and write nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Give the cost. Call and write nothing.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Score a model as a judge of who made the decisive error, when, and in which mode."""

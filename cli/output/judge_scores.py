@@ -52,6 +52,15 @@ def print_prompt_sizes(sizes: "PromptSizes", data: Path) -> None:
     _print_bad_rows(sizes.bad_rows, data)
     shown = f"{sizes.characters:,} characters and {sizes.images} images"
     say(f"Would judge {sizes.traces} traces: {shown}, each trace shown once.")
+    if not sizes.calls:
+        say("Nothing is left to pay for.")
+    elif sizes.dollars is None:
+        say(f"About {sizes.calls:,} calls, at an unknown price. Give a `price` in a settings file for --model.")
+    else:
+        likely = f"{money(sizes.dollars)} for {sizes.calls:,} calls, with replies of {sizes.reply_tokens:,} tokens"
+        say(f"Likely:  {likely}")
+        say(f"At most: {money(sizes.dollars_at_most)}, if every reply runs to `max_tokens`")
+        say("What is already paid for is left out.", "dim")
 
 
 def _print_bad_rows(count: int, data: Path) -> None:

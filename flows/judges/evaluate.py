@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ...audit.judging.judge_trace import judge_trace
+from ...audit.judging.judging_cost import JudgingCost
 from ...audit.judging.reply_room import ReplyRoom
 from ...audit.judging.runner import JudgeRunner
 from ...audit.judging.traces_to_judge import TracesToJudge, TraceSummary
@@ -42,7 +43,7 @@ class Evaluation(Record):
 
 
 class PromptSizes(Record):
-    """What a dry run finds, with each trace shown once."""
+    """What a dry run finds. The characters and the images are those of each trace shown once."""
 
     traces: int = 0
     characters: int = 0
@@ -50,6 +51,14 @@ class PromptSizes(Record):
     errors: int = 0
     """Traces for which no prompt can be built."""
     bad_rows: int = 0
+    calls: int = 0
+    """Those that are not paid for yet, if the judge finds each labelled step."""
+    reply_tokens: int = 0
+    """What `dollars` assumes of each reply."""
+    dollars: float | None = 0.0
+    """Likely, for those calls. Null, as the next is, where the price is unknown."""
+    dollars_at_most: float | None = 0.0
+    """If each trace takes its dearest calls, and each reply runs to its limit."""
 
 
 def traces_for(data: Path, model: ModelName, out: Path, protocol: str, *, with_answer: bool) -> TracesToJudge:
@@ -68,17 +77,25 @@ def _judge_settings(name: ModelName) -> ModelSettings:
 
 def prompt_sizes(traces: TracesToJudge) -> PromptSizes:
     """Build each prompt that is owed, and call no model."""
-    sizes = Counter(bad_rows=len(traces.bad_rows))
+    sizes, costs, pricing = Counter(bad_rows=len(traces.bad_rows)), [], JudgingCost(traces, _store_of(traces))
     for item in traces.owed():
         try:
-            content = traces.blind(traces.corpus.entry(item.place)).prompt("all_at_once")
+            content = traces.blind(entry := traces.corpus.entry(item.place)).prompt("all_at_once")
+            costs.append(pricing.of(entry))
         except ValueError as error:
             log.warning(f"{item.id}: {error}.")
             sizes["errors"] += 1
         else:
             characters = sum(len(part.get("text", "")) for part in content)
-            sizes.update(traces=1, characters=characters, images=sum("image_url" in part for part in content))
-    return PromptSizes(**sizes)
+            images = sum("image_url" in part for part in content)
+            sizes.update(traces=1, characters=characters, images=images, calls=costs[-1].calls)
+    known = pricing.has_price or not sizes["calls"]
+    return PromptSizes(
+        **sizes,
+        reply_tokens=pricing.reply_tokens,
+        dollars=sum(cost.likely for cost in costs) if known else None,
+        dollars_at_most=sum(cost.most for cost in costs) if known else None,
+    )
 
 
 def evaluate(traces: TracesToJudge, *, budget_usd: float | None, concurrency: int) -> Evaluation:
@@ -97,11 +114,15 @@ def evaluate(traces: TracesToJudge, *, budget_usd: float | None, concurrency: in
     return unless_stopped(evaluation, stopped)
 
 
+def _store_of(traces: TracesToJudge) -> Store:
+    """All of a model's protocols share it, since hybrid makes the same calls as two of the others."""
+    return Store(traces.out / ".warmstart" / escaped(traces.settings.label))
+
+
 def _judge(
     traces: TracesToJudge, owed: list[TraceSummary], budget_usd: float | None, concurrency: int
 ) -> BaseException | None:
-    # All of a model's protocols share it, since hybrid makes the same calls as two of the others.
-    runner = JudgeRunner(Store(traces.out / ".warmstart" / escaped(traces.settings.label)), budget_usd)
+    runner = JudgeRunner(_store_of(traces), budget_usd)
     room = ReplyRoom(traces.settings)
     settings = traces.settings.model_copy(update={"max_tokens": room.most})
     # A refusal costs nothing and leaves a trace unscored, so a resume asks again.
@@ -127,7 +148,7 @@ def _judge(
 def _require_vision(judge: Model, count: int) -> None:
     problem = f"{count} of the traces have images, and {judge.settings.label}"
     # LiteLLM prices the models that it knows, and marks those that see. Of one's own server it knows nothing.
-    listed = judge.provider.ceiling is not None and judge.settings.price is None
+    listed = judge.provider.prices.from_table
     if judge.provider.sees is None and not listed:
         log.warning(f"{problem} is not known to see. Say which with `vision:` in a settings file for --model.")
     elif not judge.provider.sees:

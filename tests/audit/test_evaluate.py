@@ -201,6 +201,40 @@ def test_bad_rows_and_broken_images_are_counted_and_the_rest_is_scored(evaluate,
     assert [each["error"][:13] for each in records(results) if each["score"] is None] == ["prompt_build:"]
 
 
+@pytest.mark.parametrize(("protocol", "calls", "most"), [("all-at-once", 4, 4), ("step-by-step", 15, 20)])
+def test_a_dry_run_gives_the_dollars_that_are_left_to_pay(evaluate, server, protocol, calls, most):
+    def dry(*words, **settings):
+        settings = {"max_tokens": 1000, "price": {"input": 0, "output": 1}} | settings
+        return evaluate("--dry-run", "--protocol", protocol, *words, **settings)[1]
+
+    said = dry("--json")
+    assert [said["calls"], said["dollars"], said["dollars_at_most"]] == pytest.approx(
+        [calls, calls * 150e-6, most / 1e3]
+    )
+    assert f"At most: ${most / 1e3:.4f}" in dry()
+    assert "unknown price" in dry(price=None) and dry("--json", price=None)["dollars"] is None
+    assert not server.requests
+    evaluate("--protocol", protocol, "--max-traces", 1)
+    left = calls - len(server.requests)
+    assert [dry("--json")[name] for name in ("calls", "dollars")] == pytest.approx([left, left * 20e-6])
+
+
+@pytest.mark.slow
+def test_a_dry_run_follows_each_protocol_and_what_another_has_paid(evaluate, server, tmp_path):
+    def dry(protocol, **settings):
+        return evaluate("--dry-run", "--json", "--protocol", protocol, data=logs, max_tokens=1000, **settings)[1]
+
+    logs = write_logs(tmp_path / "ones", [1, 1], steps=5)
+    for protocol in PROTOCOLS:
+        before, said = len(server.requests), dry(protocol)
+        evaluate("--protocol", protocol, data=logs)
+        assert said["calls"] == len(server.requests) - before
+        assert (said["dollars"] < said["dollars_at_most"]) == (protocol != "hybrid")
+    assert (said["traces"], said["dollars_at_most"]) == (2, 0)
+    usual, flex = (dry("hybrid", name="gpt-5.4", price=None, service_tier=tier) for tier in (None, "flex"))
+    assert flex["dollars"] == pytest.approx(usual["dollars"] / 2) and flex["dollars"] > 0
+
+
 def test_refusals_and_a_dry_run_call_and_write_nothing(evaluate, warmstart, server, tmp_path, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
     code, said = warmstart("evaluate", "logs", "--model", "claude-sonnet-4-6", "--dry-run", "--json")
