@@ -29,7 +29,7 @@ from .formats.whowhen import is_injected, read_log
 from .formats.whowhen_pro.frameworks import find_framework
 from .formats.whowhen_pro.read_trajectory import task_options
 from .formats.whowhen_pro.release import read_release_row
-from .parquet_files import SHARD_GLOB, count_rows, from_plain, read_plain, read_plain_row
+from .parquet_files import SHARD_GLOB, count_rows, from_plain, read_plain, read_plain_row, split_in
 from .schema import BadLabel, Trace
 
 
@@ -269,10 +269,7 @@ class Corpus:
                 split = folder.name if "mistake_mode" in row and (folder.parent / MANIFEST).is_file() else None
                 truth = {"agent": row["mistake_agent"], "step": trace.when, "mode": trace.mode or None}
             else:
-                trace, split = (
-                    from_plain(Trace, row | {"when": whole_number(row, "when")}),
-                    path.stem.rpartition("-")[0],
-                )
+                trace, split = from_plain(Trace, row | {"when": whole_number(row, "when")}), split_in(path)
                 truth = {"agent": trace.who, "step": trace.when, "mode": trace.mode}
             natural = trace.provenance is not None and trace.provenance.origin == "natural"
             injected = is_injected(row) if self.kind == "whowhen" else not natural

@@ -1,7 +1,7 @@
 """The funnel: what became of every seed and attempt, and what it cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from pydantic import Field
@@ -111,13 +111,13 @@ def funnel_of(history: JobHistory, scheduler: Scheduler, ledger: Ledger) -> Funn
         tasks=len({attempt.seed.task for attempt in chosen}),
         seeds=dict(Counter(seed.outcome for job, seed in history.seeds.items() if not job.decoy).most_common()),
         attempts=len(history.attempts),
-        outcomes=_in_order([attempt.outcome for attempt in history.attempts.values()]),
+        outcomes=in_order([attempt.outcome for attempt in history.attempts.values()]),
         calls=total.calls,
         input_tokens=total.input_tokens,
         output_tokens=total.output_tokens,
         dollars=total.dollars,
         assumed_dollars=total.assumed_dollars,
-        dollars_per_trace=_each(total.dollars, len(chosen)),
+        dollars_per_trace=dollars_for_each(total.dollars, len(chosen)),
         sources=_sources(history),
         by_source=sliced(lambda attempt: attempt.seed.source, lambda seed: seed.source),
         by_model=sliced(lambda attempt: attempt.seed.agent_model, lambda seed: seed.agent_model),
@@ -168,12 +168,12 @@ def _sources(history: JobHistory) -> dict[str, SourceSeeds]:
     }
 
 
-def _in_order(outcomes: list[str]) -> dict[str, int]:
+def in_order(outcomes: Iterable[str] | Mapping[str, int]) -> dict[str, int]:
     counts = Counter(outcomes)
     return {name: counts[name] for name in OUTCOMES if counts[name]}
 
 
-def _each(dollars: float | None, traces: int) -> float | None:
+def dollars_for_each(dollars: float | None, traces: int) -> float | None:
     return dollars / traces if dollars is not None and traces else None
 
 
@@ -183,15 +183,21 @@ def _slice(outcomes: list[str], traces: int, usages: list[Usage]) -> FunnelSlice
         attempts=len(outcomes),
         kept=outcomes.count(KEPT),
         traces=traces,
-        outcomes=_in_order(outcomes),
+        outcomes=in_order(outcomes),
         dollars=dollars,
-        dollars_per_trace=_each(dollars, traces),
+        dollars_per_trace=dollars_for_each(dollars, traces),
     )
 
 
 def _regraded_warnings(history: JobHistory) -> Iterator[str]:
     if gone := [attempt for attempt in history.attempts.values() if attempt.outcome == REGRADED]:
-        yield f"{len(gone)} trace(s) left data/, since their grader changed. In {gone[0].id}, {gone[0].detail}."
+        example = _example(f"In {gone[0].id}, {gone[0].detail}.", gone[0].seed)
+        yield f"{len(gone)} trace(s) left data/, since their grader changed. {example}"
+
+
+def _example(text: str, seed: Seed) -> str:
+    """Warnings are published in manifest.json, and an example may quote a task or its answer."""
+    return text if seed.shareable else "`warmstart view` shows why."
 
 
 def _seed_warnings(history: JobHistory) -> Iterator[str]:
@@ -201,7 +207,8 @@ def _seed_warnings(history: JobHistory) -> Iterator[str]:
         lost[job.source, seed.outcome].append(seed)
     for (source, outcome), seeds in lost.items():
         if outcome != "admitted" and (outcome != "failed" or (source, "admitted") not in lost):
-            yield f"{source}: {len(seeds)} task(s) gave no seed ({outcome}). On {seeds[0].task_id}, {seeds[0].detail}"
+            example = _example(f"On {seeds[0].task_id}, {seeds[0].detail}", seeds[0])
+            yield f"{source}: {len(seeds)} task(s) gave no seed ({outcome}). {example}"
 
 
 def _scouting_warnings(history: JobHistory) -> Iterator[str]:
@@ -220,7 +227,8 @@ def _fault_warnings(history: JobHistory) -> Iterator[str]:
     for outcome, fix in ADVICE.items():
         lost = [attempt for attempt in history.attempts.values() if attempt.outcome == outcome]
         if len(lost) > MANY_FAULTS * len(history.attempts):
-            yield f"{len(lost)} attempt(s) ended as {outcome}. {fix} On {lost[0].seed.task_id}, {lost[0].detail}"
+            example = _example(f"On {lost[0].seed.task_id}, {lost[0].detail}", lost[0].seed)
+            yield f"{len(lost)} attempt(s) ended as {outcome}. {fix} {example}"
 
 
 def _control_warnings(history: JobHistory) -> Iterator[str]:

@@ -10,7 +10,6 @@ from platform import python_version
 
 from ...core.errors import InputError, log
 from ...core.files import hash_of, write_atomically
-from ...core.settings_files import read_yaml
 from ...core.text import Json
 from ...injector.attempt_record import Attempt
 from ...injector.outcomes import REGRADED
@@ -161,9 +160,7 @@ def _saved_cards(dataset: Dataset, names: Collection[str]) -> dict[str, Benchmar
     """The terms of benchmarks that have left the recipe, and whose rows have not."""
     cards = {}
     for name in sorted(names):
-        terms: Json = {"shareable": False}  # Unknown terms allow nothing.
-        with suppress(InputError, IndexError):
-            terms = {"shareable": True} | read_yaml(dataset.saved_benchmark_cards(name)[-1])
+        terms = dataset.benchmark_terms(name)
         cards[name] = BenchmarkCard.model_construct(
             name=name, licence=terms.get("licence"), source=terms.get("source"), shareable=terms["shareable"]
         )

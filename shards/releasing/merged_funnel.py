@@ -6,8 +6,8 @@ from typing import Any
 
 from ...core.text import Json
 from ...injector.attempt_record import Attempt
-from ...injector.outcomes import KEPT, OUTCOMES
-from ..funnel import Funnel, FunnelSlice, SourceSeeds
+from ...injector.outcomes import KEPT
+from ..funnel import Funnel, FunnelSlice, SourceSeeds, dollars_for_each, in_order
 from ..schema import AttemptRow
 
 _SLICES = {
@@ -79,8 +79,7 @@ def _value(made: Attempt | AttemptRow, column: str) -> object:
 
 
 def _with_count(counted: Any, traces: int) -> Any:
-    each = counted.dollars / traces if counted.dollars is not None and traces else None
-    return counted.model_copy(update={"traces": traces, "dollars_per_trace": each})
+    return counted.model_copy(update={"traces": traces, "dollars_per_trace": dollars_for_each(counted.dollars, traces)})
 
 
 def _slice_of(row: AttemptRow) -> FunnelSlice:
@@ -118,8 +117,7 @@ def _total(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
 
 
 def _outcomes(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
-    total = Counter(_total(counts))
-    return {name: total[name] for name in OUTCOMES if total[name]}
+    return in_order(_total(counts))
 
 
 def _sums(records: Sequence[object], *names: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A source whose agent passes nothing is stopped, and one of its runs is shown."""
 
 import random
+import re
 
 import chain
 import pytest
@@ -91,6 +92,7 @@ def test_a_wrong_answer_is_shown_by_its_reference_but_a_gated_run_is_not_publish
     assert "mend the benchmark's `answer` or `grader`" in str(made.funnel.warnings)
     assert "answer: 7\n  reference: " in caplog.text
     assert "task: Add" not in str(made.funnel.warnings)
+    assert not re.search(r"\d001", " ".join(made.funnel.warnings))  # Each reference ends so.
 
 
 @pytest.mark.slow
