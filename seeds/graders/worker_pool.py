@@ -17,7 +17,7 @@ from typing import Any
 
 from ...core.errors import Unavailable
 from ...core.text import Json
-from ...sandbox.program import Limits, Program
+from ...sandbox.program import Limits, Program, Runtime
 from ...sandbox.warm_pool import execute
 from .verdict import Submission, Undecided
 
@@ -104,15 +104,27 @@ def call_isolated(
 ) -> Any:
     """The same, in a sandbox, from fresh state."""
     cpu_seconds = cpu_seconds or CPU_SECONDS
-    job = json.dumps(_job(source, function, arguments, files) | {"cpu_seconds": cpu_seconds}).encode()
-    given = {"main.py": script(WORKER.name), "job.json": job}
-    program = Program(case.runtime, ["python3", "main.py", "job.json"], given, preload=PRELOAD, imports_typing=True)
+    program = isolated(case.runtime, source, function, arguments, files, cpu_seconds)
     done = execute(case.sandbox, program, Limits(seconds=WALL_SECONDS + cpu_seconds))
     if done is None:
         raise Undecided(f"the grader's sandbox did not finish in {WALL_SECONDS + cpu_seconds:g} s")
     if done.out_of_memory:
         raise Undecided("the grader's sandbox ran out of memory")
     return _value(json.loads(done.answer) if done.answer else {"error": _death(done.code)})
+
+
+def isolated(
+    runtime: Runtime,
+    source: bytes,
+    function: str,
+    arguments: list[Any],
+    files: Mapping[str, bytes] | None,
+    cpu_seconds: float,
+) -> Program:
+    """An answer's own processes start with `typing`, as they did for every stored verdict."""
+    job = json.dumps(_job(source, function, arguments, files) | {"cpu_seconds": cpu_seconds}).encode()
+    given = {"main.py": script(WORKER.name), "job.json": job}
+    return Program(runtime, ["python3", "main.py", "job.json"], given, preload=PRELOAD, imports_typing=True)
 
 
 @cache
