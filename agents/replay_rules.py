@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 from pydantic import Field
@@ -14,6 +14,7 @@ from ..sandbox.program import Program
 from .problem import Problem
 
 USUAL_MODE = 0o644
+_LONGEST_KEPT = 16 << 10
 
 # Recorded keys are hashes of requests with these blanked. To change them, add a version.
 # None starts with \b, since in JSON text a line starts after the letter n.
@@ -77,9 +78,16 @@ class ReplayRules(Record):
         @cache  # Each request repeats the conversation so far.
         def blank(text: str) -> str:
             text = blanked(text, patterns)
-            return _NOISE.sub("<volatile>", text) if self.version > 1 and not text.startswith("data:") else text
+            if self.version == 1 or text.startswith("data:"):
+                return text
+            return _without_noise(text) if len(text) <= _LONGEST_KEPT else _without_noise.__wrapped__(text)
 
         return lambda value: map_texts(value, blank)
+
+
+@lru_cache(512)  # Each episode of a seed repeats its prompts and its prefix, and the search takes 0.4 ms a kilobyte.
+def _without_noise(text: str) -> str:
+    return _NOISE.sub("<volatile>", text)
 
 
 def blanked(text: str, patterns: list[str]) -> str:

@@ -1,16 +1,24 @@
 """The tape: recorded replies, each served only to its recorded request, and in the recorded order."""
 
+import hashlib
+import json
 import os
+import re
+import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from ..core.records import digest
 from ..core.text import Json
 from ..models.reply import Reply
 from .episode import Call, CallKey, Episode, StepNote
 from .replay_rules import ReplayRules, map_texts
+
+_PLAIN_IMAGE = re.compile(r"data:image/[a-z]+;base64,[A-Za-z0-9+/=]*")
 
 
 class Drift(Exception):
@@ -67,6 +75,7 @@ class TapePlayer:
     _seen: Counter[tuple[str, str]] = field(default_factory=Counter)
     _live_since: dict[CallKey, int] = field(default_factory=dict)
     _texts: dict[str, str] = field(default_factory=dict)
+    _images: set[str] = field(default_factory=set)
 
     @property
     def playing(self) -> bool:
@@ -79,7 +88,7 @@ class TapePlayer:
             self._recorded_as[self._next_key(call.key.speaker, call.request, seen)] = call.key
 
     def ask(self, speaker: str, request: Json) -> PendingCall:
-        request = map_texts(request, lambda text: self._texts.setdefault(text, text))  # It repeats the earlier ones.
+        request = map_texts(request, self._known)
         key = self._next_key(speaker, request, self._seen)
         ask = PendingCall(self._recorded_as.get(key, key), request)
         if self.playing and ask.key not in self.tape.later and all(call.key != ask.key for call in self.tape.calls):
@@ -117,8 +126,15 @@ class TapePlayer:
             return self._difference(early)
         return f"{self._awaited()[0].key.speaker} never made call {len(self.calls)} of the recording."
 
+    def _known(self, text: str) -> str:
+        """One object for each text, since a request repeats the earlier ones."""
+        if text not in self._texts and _PLAIN_IMAGE.fullmatch(text):
+            self._images.add(text)
+        return self._texts.setdefault(text, text)
+
     def _next_key(self, speaker: str, request: Json, seen: Counter[tuple[str, str]]) -> CallKey:
-        hashed = digest(self.mask(request))
+        masked = self.mask(request)
+        hashed = digest_by_pieces(masked, self._images) if self._images else digest(masked)
         seen[speaker, hashed] += 1
         return CallKey(speaker, hashed, seen[speaker, hashed] - 1)
 
@@ -133,6 +149,23 @@ class TapePlayer:
             return f"{speaker} made a call where the recording has one by {remaining[0].key.speaker}."
         found = first_difference(self.mask(expected.request), self.mask(ask.request), "request")
         return f"call {len(self.calls)}, by {speaker}, {found or 'came once more than it was recorded.'}"
+
+
+def digest_by_pieces(request: Json, images: Container[str]) -> str:
+    """The same as `digest`, without copying all the screenshots into one text. JSON escapes nothing in them."""
+    mark, aside = uuid.uuid4().hex, []
+
+    def set_aside(text: str) -> str:
+        if text not in images:
+            return text
+        aside.append(text)
+        return f"{mark}{len(aside) - 1}{mark}"
+
+    hashed = hashlib.sha256()
+    text = json.dumps(to_jsonable_python([map_texts(request, set_aside)]), sort_keys=True)
+    for number, piece in enumerate(text.split(mark)):
+        hashed.update((aside[int(piece)] if number % 2 else piece).encode())
+    return hashed.hexdigest()[:32]
 
 
 def first_difference(recorded: Any, replayed: Any, where: str, first: str = "recorded") -> str | None:

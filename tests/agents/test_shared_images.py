@@ -11,7 +11,8 @@ from warmstart.agents import image_limits
 from warmstart.agents.episode import Call, CallKey, EnvironmentReport, Episode, StepNote, StoredEpisode
 from warmstart.agents.gateway import anthropic_messages, chat_completions, openai_responses
 from warmstart.agents.steps import steps_of
-from warmstart.agents.tape import Tape
+from warmstart.agents.tape import Tape, TapePlayer
+from warmstart.core.records import digest
 from warmstart.core.store import DamagedFile, Store
 from warmstart.models import shared_images
 from warmstart.models.image_parts import data_url, image_part, urls_in
@@ -109,3 +110,9 @@ def test_an_image_is_let_go_with_its_last_user_and_no_sooner():
     results = [weakref.ref(worked_out(itself(data_url(SCREENS[1] + bytes(n))))) for n in range(50)]
     assert [result() for result in results[:-2]] == [None] * 48
     assert shared(data_url(SCREENS[0])) is kept
+
+
+def test_a_request_with_images_keeps_the_key_that_it_always_had():
+    parts = [*map(image_part, SCREENS * 2), {"type": "text", "text": 'data:image/png;base64,"é\n'}]
+    request = {"stop": data_url(SCREENS[1]), "messages": [{"role": "user", "content": parts}], "temperature": 1.0}
+    assert TapePlayer(Tape(), lambda value: value).ask("agent", request).key.request == digest(request)
