@@ -23,7 +23,7 @@ def _urandom(size: int) -> bytes:
     return _sources[name].randbytes(size)
 
 
-def _seed(self: random.Random, a: "float | str | bytes | None" = None, version: int = 2) -> None:
+def _seed(self: random.Random, a: "float | str | bytes | bytearray | None" = None, version: int = 2) -> None:
     _plain_seed(self, os.urandom(16) if a is None else a, version)
 
 
