@@ -48,6 +48,7 @@ class Relay:
         self.clients: set[socket.socket] = set()
         self.clients_changed = threading.Condition()
         self.closed = False
+        self.accepted = 0
 
     def accept(self) -> None:
         while select.select([self.listener], [], []):
@@ -56,6 +57,7 @@ class Relay:
                     return
                 client, address = self.listener.accept()
                 self.clients.add(client)
+                self.accepted += 1
             try:
                 background(self.attend, client, address)
             except RuntimeError:  # The program has used up the processes. It stays a client, which is a doubt.

@@ -27,7 +27,18 @@ from .clock import IMAGE_AGE_SECONDS, Clock, clock_environment, timeline_path
 from .processes import Log, Parent, background, kill_descendants, memory_kills, spawn
 from .relay import Relay, call, free_port
 from .task_setup import TaskSetup
-from .work_folder import MAX_ANSWER, OWN, WORK, collect, encode, holds_a_port, read_capped, remove, surroundings, wipe
+from .work_folder import (
+    MAX_ANSWER,
+    OWN,
+    WORK,
+    collect,
+    connections_taken,
+    encode,
+    read_capped,
+    remove,
+    surroundings,
+    wipe,
+)
 
 SILENCE_SECONDS = 120
 
@@ -46,6 +57,7 @@ class Guest:
             os.environ.update(kept)
         self.writing = threading.Lock()
         self.relay = Relay(self.send)
+        self.served = 0
         self.parent: Parent | None = None
         self.task: TaskSetup | None = None
         self.clock: Clock | None = None
@@ -153,6 +165,7 @@ class Guest:
             self.clock = None
             clock.end()
         clean = clean and not (killed or deserted) and self.relay.quiet() and wipe()
+        clean = clean and connections_taken() <= self.relay.accepted + self.served
         after = clean and self.parent and self.before and surroundings(self.parent.process.pid, self.timeline(start))
         self.send(
             type="exit",
@@ -190,7 +203,7 @@ class Guest:
         if self.parent and forwarding and self.stopped and code == -signal.SIGKILL:  # A server has no other ending.
             self.forwarded.put(None)
             forwarding.join(1)
-            clean = (childless or self.parent.sweep()) and not forwarding.is_alive() and not holds_a_port()
+            clean = (childless or self.parent.sweep()) and not forwarding.is_alive()
         logging.join(1)
         return code, clean
 
@@ -222,6 +235,7 @@ class Guest:
                 time.sleep(0.5)  # Its traceback, or its exit, says more than ours.
                 status, kind, body = 502, "text/plain", self.log.tail + repr(error).encode()
             killed = memory_kills() > kills
+            self.served += 1
             self.send(body, type="served", id=frame["id"], status=status, content_type=kind, out_of_memory=killed)
 
     def kill(self) -> None:

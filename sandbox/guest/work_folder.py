@@ -53,13 +53,11 @@ def surroundings(parent: int, timeline: Path) -> list[object] | None:
     return seen
 
 
-def holds_a_port() -> bool:
-    """Whether a closed connection lingers on a port that the program chose, which the next could then not bind."""
-    if not CONTAINED:
-        return False
-    lowest = int(Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()[0])
-    rows = [row for path in Path("/proc/net").glob("tcp*") for row in path.read_text().splitlines()[1:]]
-    return any(int(row.split()[1].rpartition(":")[2], 16) < lowest for row in rows)
+def connections_taken() -> int:
+    """By all the servers in a container. One that has closed lingers, and keeps the next episode from its port."""
+    counters = (CONTAINED and read_capped(Path("/proc/net/snmp"), 1 << 14)) or b""
+    rows = [line.split() for line in counters.splitlines() if line.startswith(b"Tcp:")]
+    return int(rows[1][rows[0].index(b"PassiveOpens")]) if rows else 0
 
 
 def _mark(path: Path, timeline: Path) -> object:

@@ -78,15 +78,6 @@ def test_the_next_environment_has_the_same_parent_and_none_of_its_state(tmp_path
             os.kill(int(second[2]), 0)
 
 
-@pytest.mark.slow
-def test_an_environment_can_bind_the_port_that_the_last_one_did(tmp_path, docker):
-    binds = """import socket; own = socket.socket(); own.bind(("127.0.0.1", 5000)); own.listen()
-    other = socket.create_connection(("127.0.0.1", 5000)); own.accept()[0].close(); other.close()
-    return {}"""
-    system = make_system(tmp_path / "agent", "post('/env/add', {})")
-    assert [play(system, docker, counter(tmp_path, binds)).termination for _ in range(2)] == ["no_answer"] * 2
-
-
 def test_an_environment_starts_before_its_clock_moves_however_soon_the_agent_acts(tmp_path, process):
     counter(tmp_path, result='{"success": True, "detail": f"{began % 60:.0f} {time.time() % 60:.0f}"}')
     source = tmp_path / "counter.py"

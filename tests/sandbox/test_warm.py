@@ -131,6 +131,7 @@ def test_a_sandbox_is_dropped_at_any_doubt(tmp_path, process, deed):
     [
         "open('/dev/shm/note', 'w')",
         "os.remove(clock := os.environ['WARMSTART_CLOCK']); os.mkdir(clock)",
+        "import socket as s; a = s.create_server(('', 50051)); s.create_connection(a.getsockname()); a.accept()",
         "os.kill(os.getppid(), 9); time.sleep(60)",
     ],
 )
