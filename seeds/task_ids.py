@@ -7,7 +7,7 @@ import bisect
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Self, cast
 from urllib.parse import quote, unquote
 
 from pydantic import PlainSerializer, PlainValidator
@@ -42,7 +42,7 @@ class TaskKeys(Mapping[str, str]):
         """From the ids with their keys, or from their text."""
         if isinstance(keys, str | TaskKeys):
             return cls(keys if isinstance(keys, str) else keys.text)
-        pairs = keys.items() if isinstance(keys, Mapping) else keys
+        pairs = cast(Iterable[tuple[str, str]], keys.items() if isinstance(keys, Mapping) else keys)
         return cls("".join(sorted(f"{quote(task_id)}={key} " for task_id, key in pairs)))
 
     def __getitem__(self, task_id: str) -> str:

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
@@ -23,7 +24,7 @@ class MediaReader:
 
     def __init__(self, source: DataSource, attachments: AttachmentReader) -> None:
         self._source, self._attachments = source, attachments
-        self._within_limits = lru_cache(REMEMBERED)(_within_limits)
+        self._within_limits: Callable[[Attachment], Attachment] = lru_cache(REMEMBERED)(_within_limits)
         self.video = lru_cache(REMEMBERED)(self._video)
 
     def images(self, filled: list[tuple[str, str]]) -> list[Attachment]:
