@@ -2,7 +2,6 @@
 
 import glob
 import re
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
@@ -24,7 +23,7 @@ class MediaReader:
 
     def __init__(self, source: DataSource, attachments: AttachmentReader) -> None:
         self._source, self._attachments = source, attachments
-        self._within_limits: Callable[[Attachment], Attachment] = lru_cache(REMEMBERED)(_within_limits)
+        self._within_limits = lru_cache(REMEMBERED)(_within_limits)
         self.video = lru_cache(REMEMBERED)(self._video)
 
     def images(self, filled: list[tuple[str, str]]) -> list[Attachment]:
@@ -35,7 +34,7 @@ class MediaReader:
                 if held := next(filter(None, map(self._source.embedded.get, _KEY.findall(line))), None):
                     found.append(_cached(_fit(held, "the image in its cell"), f"image_{len(found) + 1}"))
                 else:
-                    found += map(self._within_limits, self._attachments.of(template, line))
+                    found += (self._within_limits(**dict(each)) for each in self._attachments.of(template, line))
         return found
 
     def _video(self, name: str) -> Video | None:
@@ -51,9 +50,9 @@ class MediaReader:
         return Video.of(paths[0])
 
 
-def _within_limits(image: Attachment) -> Attachment:
-    fitted = _fit(data := image.path.read_bytes(), image.path)
-    return image if fitted is data else _cached(fitted, image.name)
+def _within_limits(name: str, sha256: str, path: Path) -> Attachment:
+    fitted = _fit(data := path.read_bytes(), path)
+    return Attachment(name=name, sha256=sha256, path=path) if fitted is data else _cached(fitted, name)
 
 
 def _fit(data: bytes, where: Path | str) -> bytes:

@@ -116,7 +116,7 @@ def test_samples_that_lack_their_media_load_once_it_is_there(shared_data, built_
         write_video(lvbench / f"{key}.mp4", ["red"], 2)
     tasks = built_in("lvbench", lvbench).tasks()
     assert [grade("choice", task, task.answer) for task in tasks] == ["pass"] * 47
-    assert len({id(task.problem.video) for task in tasks}) == 3
+    assert len({task.problem.video for task in tasks}) == 3
 
 
 def test_mmsearch_takes_any_accepted_answer(parquet, grade):

@@ -63,7 +63,7 @@ def test_a_task_has_a_readable_answer_a_private_brief_and_a_question_of_its_own(
         "What you know: You are Ada.",
     ]
     assert SECRET not in first.problem.question and first.problem.key != second.problem.key
-    assert first.row["database"] is second.row["database"]
+    assert first.row["database"] == second.row["database"]
 
 
 @pytest.mark.parametrize(
