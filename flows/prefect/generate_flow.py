@@ -17,14 +17,15 @@ from ..do_job import do_job
 from ..recipe import Recipe
 from ..run_loop import Done, RunLoop, open_run
 from ..setup.loaded_recipe import LoadedRecipe
-from .remote_worker import loaded_for
-from .temporary_server import import_prefect, prefect_api, recorded_if_watched
+from .remote_worker import do_job_remotely, loaded_for
+from .temporary_server import import_prefect, is_watched, prefect_api
 
 import_prefect()  # First, since users may import this file themselves, as a deployment does.
 
 from prefect import Flow, flow, task  # noqa: E402
 from prefect.artifacts import create_table_artifact  # noqa: E402
 from prefect.cache_policies import NO_CACHE  # noqa: E402
+from prefect.context import get_run_context  # noqa: E402
 
 RUNS: dict[str, RunLoop] = {}
 """The runs that this process has open, by OUT. Flows and tasks take plain data, and find the rest here."""
@@ -157,24 +158,31 @@ def do_job_in(out: str, lease: str, job: Job) -> None:
 
 
 def _submit_all(out: str, kind: type, work: Any) -> None:
-    run, here = RUNS[out], recorded_if_watched(work)
-    in_threads = run.loaded.recipe.runner.kind == "threads"
-    with ThreadPoolExecutor(run.loaded.recipe.concurrency) as threads:
+    with ThreadPoolExecutor(RUNS[out].loaded.recipe.concurrency) as threads:
         for job, done in _jobs(out, kind):
             try:
-                given = (out, run.lease, job.model_dump())
-                # Prefect's own thread pool keeps a little of every task that it has run, until the flow ends.
-                end = partial(here, *given) if in_threads else work.submit(*given).result
-                threads.submit(contextvars.copy_context().run, _await, end, done)
+                threads.submit(contextvars.copy_context().run, _await, _submit(out, job, work), done)
             except Exception as error:
                 done(error)
 
 
-def _await(end: Callable[[], None], done: Done) -> None:
+def _submit(out: str, job: Job, work: Any) -> Callable[[], Exception | None]:
+    """Returns what a thread calls to see the job to its end. That raises the job's error, or returns it."""
+    run = RUNS[out]
+    runner, given = run.loaded.recipe.runner.kind, (out, run.lease, job.model_dump())
+    if runner == "threads":  # Prefect's own thread pool keeps a little of every task, until the flow ends.
+        return partial(work if is_watched() else work.fn, *given)
+    if runner == "dask" and not is_watched():  # To send a task's settings and read them back takes 0.2 s of CPU.
+        context: Any = get_run_context()
+        return context.task_runner.client.submit(do_job_remotely, out, run.lease, job, pure=False).result
+    return work.submit(*given).result
+
+
+def _await(end: Callable[[], Exception | None], done: Done) -> None:
     try:
-        end()
+        returned = end()
     except BaseException as error:
         lost = not isinstance(error, WarmstartError) and type(error).__module__.startswith(("distributed", "ray"))
         done(Unavailable(f"A worker was lost: {error}") if lost else error)
     else:
-        done(None)
+        done(returned)

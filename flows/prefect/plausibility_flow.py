@@ -8,7 +8,7 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
 from ...audit.judging.runner import Jobs, JudgeRunner
-from .temporary_server import recorded_if_watched
+from .temporary_server import is_watched
 
 
 def run_as_flow(runner: JudgeRunner, jobs: Jobs, names: Mapping[str, str], concurrency: int) -> None:
@@ -20,7 +20,7 @@ def run_as_flow(runner: JudgeRunner, jobs: Jobs, names: Mapping[str, str], concu
 
     @flow(name="plausibility")
     def plausibility() -> None:
-        in_flow, work = contextvars.copy_context(), recorded_if_watched(rate)
+        in_flow, work = contextvars.copy_context(), rate if is_watched() else rate.fn
         runner.run({key: partial(in_flow.copy().run, work, names[key], key) for key in jobs}, concurrency)
 
     plausibility()

@@ -3,14 +3,24 @@
 import threading
 from pathlib import Path
 
-from ...core.errors import Halt
+from ...core.errors import Halt, WarmstartError
+from ...injector.scheduling.jobs import Job
 from ...injector.scheduling.run_plan import RunPlan
 from ...shards.dataset import Dataset
+from ..do_job import do_job
 from ..recipe import Recipe
 from ..setup.loaded_recipe import LoadedRecipe
 
 _OPEN: dict[str, LoadedRecipe] = {}
 _OPENING = threading.Lock()
+
+
+def do_job_remotely(out: str, lease: str, job: Job) -> WarmstartError | None:
+    """Our own errors are returned, since Dask would print one that was raised as a failure of its own."""
+    try:
+        return do_job(loaded_for(out, lease), job)
+    except WarmstartError as error:
+        return error
 
 
 def loaded_for(out: str, lease: str) -> LoadedRecipe:

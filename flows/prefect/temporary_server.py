@@ -75,9 +75,9 @@ def prefect_api() -> Iterator[None]:
         yield
 
 
-def recorded_if_watched(task: Any) -> Callable[..., None]:
-    """The task, or just its function under the temporary server, where nobody could look at its runs."""
-    return task.fn if _temporary.get() else task
+def is_watched() -> bool:
+    """Whether anyone could look at a task run. Under the temporary server, none is worth making."""
+    return not _temporary.get()
 
 
 def _in_users_flow() -> bool:

@@ -17,10 +17,12 @@ from warmstart.flows.prefect.temporary_server import QUIET
 pytestmark = pytest.mark.slow
 
 
-def test_the_flow_has_its_subflows_and_one_named_task_for_each_seed_and_attempt(tmp_path, serve, monkeypatch):
+@pytest.mark.parametrize("runner", ["threads", "dask"])
+def test_the_flow_has_its_subflows_and_one_named_task_for_each_seed_and_attempt(tmp_path, serve, monkeypatch, runner):
     for name, value in QUIET.items():
         monkeypatch.setenv(name, value)
-    path = chain.recipe(tmp_path, serve(with_roles(chain.agent, chain.injector)), steps=[1], tasks=1)
+    server = serve(with_roles(chain.agent, chain.injector))
+    path = chain.recipe(tmp_path, server, steps=[1], tasks=1, concurrency=1, runner=runner)
     from prefect.client.orchestration import get_client
     from prefect.testing.utilities import prefect_test_harness
     from warmstart.flows.prefect import generate_flow
@@ -76,3 +78,13 @@ def test_dask_workers_make_a_dataset_that_verifies(tmp_path, serve):
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
     made = generate(path)
     assert (made.funnel.traces, len(server.requests), made.problems()) == (2, 2 * 11, [])
+
+
+def test_a_stop_on_a_dask_worker_is_told_in_our_words_alone(tmp_path, serve):
+    server = serve(with_roles(chain.agent, chain.injector))
+    path = chain.recipe(tmp_path, server, concurrency=1, runner="dask", budget_usd=1e-6)
+    done = subprocess.run(
+        [Path(sys.executable).with_name("warmstart"), "generate", path], capture_output=True, text=True
+    )
+    said = ("Raise `budget_usd`" in " ".join(done.stderr.split()), "Compute Failed" in done.stderr)
+    assert (done.returncode, said, server.requests) == (1, (True, False), []), done.stderr
