@@ -44,7 +44,7 @@ class ReplayRules(Record):
     """Version 1 is that of format 1: the real clock, attachments with mode 755, and no text volatile by default.
 
     Version 2 differs from 3 only in that the clock's file lies in the working directory, and 3 from 4 in that each
-    Python process starts with `typing` imported.
+    Python process starts with `random` and `typing` imported.
     """
 
     version: Literal[1, 2, 3, 4] = 1
@@ -60,7 +60,7 @@ class ReplayRules(Record):
         return cls(version=4, started=int(time.time()) // 60 * 60)
 
     def applied_to(self, program: Program) -> Program:
-        return replace(program, clock=self.started, clock_in_workdir=self.version == 2, imports_typing=self.version < 4)
+        return replace(program, clock=self.started, clock_in_workdir=self.version == 2, early_imports=self.version < 4)
 
     def for_problem(self, problem: Problem) -> "ReplayRules":
         """With the modes that its attachments have now."""

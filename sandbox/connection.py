@@ -80,7 +80,7 @@ class GuestConnection:
     def warm(self, program: Program, cancelled: threading.Event | None) -> None:
         """Start the parent, and wait for it, so that it has loaded before any file of a task is there."""
         self._upload(
-            _site(program.imports_typing) | _PARENT, type="warm", preload=list(program.preload), **_order(program)
+            _site(program.early_imports) | _PARENT, type="warm", preload=list(program.preload), **_order(program)
         )
         deadline = time.monotonic() + WARM_SECONDS
         while not isinstance(ready := self.next(0.1), Ready):
@@ -97,7 +97,7 @@ class GuestConnection:
     def start(self, program: Program) -> None:
         """Send the program's files, and start it."""
         self.reusable = False
-        files = dict(program.files) if self._in_task else {**program.files, **_site(program.imports_typing)}
+        files = dict(program.files) if self._in_task else {**program.files, **_site(program.early_imports)}
         self._upload(
             files,
             type="start",
@@ -106,6 +106,7 @@ class GuestConnection:
             serves=program.serves,
             user=program.user,
             script=program.script,
+            bytecode=not (program.early_imports or program.clock_in_workdir or self._in_task),
             **_order(program),
         )
 
@@ -216,10 +217,10 @@ class GuestConnection:
 
 
 @cache
-def _site(imports_typing: bool) -> dict[str, bytes]:
+def _site(early_imports: bool) -> dict[str, bytes]:
     source = (GUEST / "fixed_randomness.py").read_bytes()
-    if imports_typing:
-        source = source.replace(b"import sys\n", b"import sys, typing\n")
+    if early_imports:
+        source = source.replace(b"import sys\n", b"import sys, random, typing\n")
     return {".warmstart/site/sitecustomize.py": source}
 
 

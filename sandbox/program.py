@@ -94,8 +94,8 @@ class Program:
     """The Unix time at which its clock starts. Default: it has the real clock."""
     clock_in_workdir: bool = False
     """The clock's file lies in the working directory, where an older tape may have listed it."""
-    imports_typing: bool = False
-    """Each Python process starts with `typing` loaded, and so `collections.abc`, on which an older tape may rely."""
+    early_imports: bool = False
+    """Each Python process compiles our start-up file, and loads `random` and `typing`. Older tapes may rely on it."""
     user: str | None = None
     """In a task's container, who runs it. Default: the image's user."""
     script: bool = False

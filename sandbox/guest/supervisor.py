@@ -34,6 +34,7 @@ from .work_folder import (
     collect,
     connections_taken,
     encode,
+    link_bytecode,
     read_capped,
     remove,
     surroundings,
@@ -134,6 +135,8 @@ class Guest:
             if start["clock"]:
                 os.utime(WORK / name, (start["clock"] - IMAGE_AGE_SECONDS,) * 2)
         if start["clock"] and self.library and not self.clock:
+            if start["bytecode"]:
+                link_bytecode(self.timeline(start))
             self.clock = Clock(start["clock"], self.task.image_since if self.task else 0, self.timeline(start))
 
     def timeline(self, order: dict[str, Any]) -> Path:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import base64
 import contextlib
 import os
+import py_compile
 import shutil
+import sys
 from pathlib import Path
 
 MAX_ANSWER = 1 << 20
@@ -34,10 +36,27 @@ def wipe() -> bool:
     return True
 
 
+def link_bytecode(timeline: Path) -> None:
+    """Compiling `sitecustomize` is a sixth of Python's start. It is linked, so that the folder holds only text."""
+    site, folder = OWN / "site", _bytecode_folder(timeline)
+    if not folder.exists():
+        compiled = folder / f"sitecustomize.{sys.implementation.cache_tag}.pyc"
+        by_hash = py_compile.PycInvalidationMode.CHECKED_HASH
+        py_compile.compile(str(site / "sitecustomize.py"), str(compiled), doraise=True, invalidation_mode=by_hash)
+    (site / "__pycache__").symlink_to(folder)
+
+
+def _bytecode_folder(timeline: Path) -> Path:
+    """Its name begins as the clock's does, so that a tape calls it the same on every machine."""
+    return Path(f"{timeline}-bytecode")
+
+
 def surroundings(parent: int, timeline: Path) -> list[object] | None:
     """All else that an episode can change for the next one. The clock's own coming and going is no change."""
     try:
         seen: list[object] = [WORK.stat()[:2], os.listxattr(WORK)]
+        if (bytecode := _bytecode_folder(timeline)).exists():
+            seen += [_mark(path, timeline) for path in (bytecode, *bytecode.iterdir())]
         for pid in (os.getpid(), parent):
             seen += [read_capped(Path(f"/proc/{pid}/limits"), 4096), os.getpriority(os.PRIO_PROCESS, pid)]
             seen += [os.sched_getaffinity(pid), os.sched_getscheduler(pid)]

@@ -124,7 +124,7 @@ def isolated(
     """An answer's own processes start with `typing`, as they did for every stored verdict."""
     job = json.dumps(_job(source, function, arguments, files) | {"cpu_seconds": cpu_seconds}).encode()
     given = {"main.py": script(WORKER.name), "job.json": job}
-    return Program(runtime, ["python3", "main.py", "job.json"], given, preload=PRELOAD, imports_typing=True)
+    return Program(runtime, ["python3", "main.py", "job.json"], given, preload=PRELOAD, early_imports=True)
 
 
 @cache

@@ -57,6 +57,13 @@ def test_only_an_older_tape_starts_python_with_typing_and_its_lines_have_not_mov
     assert play(system, process, tape=Tape(rules=ReplayRules(version=3))).answer == "True 26"
 
 
+def test_a_process_draws_the_same_whether_random_is_loaded_early_or_late(tmp_path, sandbox):
+    code = "import os; a = os.urandom(2); import random; print(a.hex(), random.random(), random.Random().random())"
+    system = make_system(tmp_path, f"open('random.py', 'w'); answer(run_python({code!r}))")
+    late, early = (play(system, sandbox, tape=Tape(rules=rules)).answer for rules in (None, ReplayRules(version=3)))
+    assert late == early and late.split()[1] == "0.8444218515250481"
+
+
 def test_an_episode_is_the_first_to_go_when_memory_runs_out_from_its_first_line(tmp_path, sandbox):
     source = "answer(open('/proc/self/oom_score_adj').read())"
     for system in (make_system(tmp_path, source), make_system(tmp_path, source, command=COLD)):
@@ -119,6 +126,7 @@ def is_dropped(system, sandbox):
         "subprocess.Popen(['sleep', '60'], start_new_session=True, stdout=-3, stderr=-3)",
         "os.setpriority(os.PRIO_PROCESS, os.getppid(), 19)",
         "os.chmod('.', 0o711)",
+        "open(sys.modules['sitecustomize'].__cached__, 'a').write('!')",
     ],
 )
 def test_a_sandbox_is_dropped_at_any_doubt(tmp_path, process, deed):
