@@ -47,7 +47,7 @@ def litellm() -> Any:
 def completion(arguments: Json, *, priced: bool) -> Any:
     """`litellm.completion`, without its log of the call, and with its cost only if it is to be `priced`.
 
-    Nothing reads the log, and the two take a third of a call's CPU, the more for a model that is not in the table.
+    Nothing reads the log. For a model that is not in the table, the two take a third of a call's CPU.
     """
     utils, arguments = litellm().utils, arguments | {"litellm_call_id": str(uuid.uuid4()), "is_async_call": False}
     call, arguments = utils.function_setup("completion", utils.Rules(), datetime.now(), **arguments)
