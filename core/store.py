@@ -8,7 +8,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -18,6 +18,7 @@ from filelock import FileLock
 from .errors import log
 from .files import write_atomically
 from .records import Record, digest_bytes
+from .storage.background_packing import BackgroundPacking
 from .storage.checked_files import (
     MEND,
     DamagedFile,
@@ -112,6 +113,9 @@ class Store:
     def pack(self, cancelled: threading.Event | None = None) -> None:
         """Move the files into packs, if there are many. Others may read and write meanwhile, and only one may pack."""
         pack_files(self.root, self._packs, cancelled)
+
+    def packing(self, cancelled: threading.Event) -> BackgroundPacking:
+        return BackgroundPacking(partial(self.pack, cancelled))
 
     def pack_at_rest(self) -> None:
         """Pack, and remove what only writers need. Nothing else may be writing to the store."""

@@ -12,7 +12,6 @@ from ..core.errors import InputError, WarmstartError, log
 from ..shards.corpus import NOTES, Corpus, CorpusEntry
 from ..shards.export import Exported, export
 from ..shards.export_destination import check_apart, local_folder
-from ..shards.formats.entry_origin import origin_in
 from ..shards.formats.helpers import ExportContext
 from ..shards.releasing.merge_inputs import MergeInput
 from ..shards.releasing.withheld_rows import withheld_runs
@@ -85,7 +84,7 @@ def _export_one(given: MergeInput, to: Path | str, options: ReleaseOptions) -> E
 
     def traces() -> Iterator[tuple[str, Trace]]:
         for entry in _unflagged(given):
-            if origin_in(entry) == "natural":
+            if entry.origin == "natural":
                 natural.add(entry.trace.id)
             choices[entry.trace.id] = entry.options
             yield entry.split or "train", entry.trace

@@ -17,7 +17,6 @@ from ..injector.scheduling.seedless_source import one_run
 from ..shards.funnel import Funnel
 from ..shards.publishing.out_lock import locked
 from ..shards.publishing.publish import holds_regraded_rows, publish
-from .background_packing import BackgroundPacking
 from .resuming.count_steps import count_steps
 from .resuming.regrade import regrade
 from .resuming.retry_drift import reopen_drifted
@@ -97,7 +96,7 @@ class RunLoop:
     def drive(self, submit: Submit) -> None:
         """Keep `concurrency` jobs in flight until the scheduler has no more, or something stops the run."""
         self._history, budget = None, self.loaded.budget
-        with BackgroundPacking(self.loaded.dataset.store, budget.cancelled) as packing:
+        with self.loaded.dataset.store.packing(budget.cancelled) as packing:
             while True:
                 try:
                     self._fill(submit)

@@ -30,7 +30,7 @@ from .formats.whowhen_pro.frameworks import find_framework
 from .formats.whowhen_pro.read_trajectory import task_options
 from .formats.whowhen_pro.release import read_release_row
 from .parquet_files import SHARD_GLOB, count_rows, from_plain, read_plain, read_plain_row, split_in
-from .schema import BadLabel, Trace
+from .schema import BadLabel, Origin, Trace
 
 
 class RowLocation(NamedTuple):
@@ -60,6 +60,13 @@ class CorpusEntry(NamedTuple):
     """Whether the error was put there, or is the agent's own."""
     options: dict[str, str] = {}  # noqa: RUF012
     """A multiple-choice question's, from letter to text, where a release keeps them apart from the question."""
+
+    @property
+    def origin(self) -> Origin:
+        """A run of ours says so in its provenance, a release beside its label. People's labels are of natural ones."""
+        if made := self.trace.provenance:
+            return made.origin
+        return "injected" if self.injected and self.truth.get("origin") != "natural" else "natural"
 
 
 class BadRow(NamedTuple):

@@ -34,6 +34,8 @@ class JudgeRunner:
         with exclusive(self.store.root / "locks" / "run", folder, option):
             self.budget.forfeit_open()
             yield
+            if not self.budget.cancelled.is_set():
+                self.store.pack_at_rest()
 
     def run(
         self, jobs: Jobs, concurrency: int, *, outage: int = 4, failed_before: Container[str] = (), verb: str = "Judged"
@@ -42,8 +44,10 @@ class JudgeRunner:
         pool = ThreadPoolExecutor(concurrency)
         try:
             futures = [pool.submit(self._do, key, job, outage, key in failed_before) for key, job in jobs.items()]
-            for done, _ in enumerate(as_completed(futures), start=1):
-                progress_log.debug(f"{verb} {done} of {len(jobs)} · the provider failed on {len(self.unavailable)}")
+            with self.store.packing(self.budget.cancelled) as packing:
+                for done, _ in enumerate(as_completed(futures), start=1):
+                    progress_log.debug(f"{verb} {done} of {len(jobs)} · the provider failed on {len(self.unavailable)}")
+                    packing.keep_up(self.budget.ledger.total.calls)
         except KeyboardInterrupt:
             self.stopped = Halt("Interrupted. Run the same command again to resume.")
             log.warning("Waiting for the calls in flight, which are paid for. Press Ctrl-C again to abandon them.")

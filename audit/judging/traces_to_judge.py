@@ -10,7 +10,6 @@ from ...core.progress import progress_log
 from ...core.records import digest, digest_bytes
 from ...models.settings import ModelSettings
 from ...shards.corpus import BadRow, Corpus, CorpusEntry, RowLocation
-from ...shards.formats.entry_origin import origin_in
 from ...shards.schema import Origin
 from ..scoring.judge_results import JudgeResult, JudgeSetup, folder_name, judges_in, read_results
 from ..scoring.metrics import WITHOUT_WHO
@@ -112,7 +111,7 @@ class TracesToJudge:
             where, trace.question, trace.reference_answer, steps, images, entry.coordinates, entry.truth, *prompts
         )
         self.items[trace.id] = TraceSummary(
-            trace.id, entry.place, fingerprint, *where, any(images), bool(trace.reference_answer), origin_in(entry)
+            trace.id, entry.place, fingerprint, *where, any(images), bool(trace.reference_answer), entry.origin
         )
         people = people_in(trace.steps, trace.prompts)
         self._speakers[entry.framework] |= {step.speaker for step in trace.steps}.difference(people)

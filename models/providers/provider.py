@@ -33,7 +33,9 @@ LOCAL_MAX_TOKENS = 512
 _TAKE_A_CLIENT = ("anthropic", "gemini", "openrouter", "hosted_vllm", "ollama", "ollama_chat")
 _ONE_TRY = {"num_retries": 0, "max_retries": 0, "drop_params": True}
 # LiteLLM reports each of these as a reply that ended well.
-_BROKEN_OFF = re.compile("(?i)abort|error|insufficient|malformed|unexpected|too_many|missing")
+_BROKEN_OFF = re.compile(
+    "(?i)abort|error|insufficient|malformed|unexpected|too_many|missing|failed|armor|disabled|unspecified"
+)
 
 
 class Provider:

@@ -16,7 +16,6 @@ from ...seeds.task import Task
 from ...taxonomy.modes import Taxonomy
 from ..corpus import Corpus, CorpusEntry, RowLocation
 from ..dataset import Dataset
-from ..formats.entry_origin import origin_in
 from ..formats.helpers import with_options
 from ..formats.lost_rows import whole_shards
 from ..formats.whowhen import TERMINAL
@@ -211,7 +210,7 @@ def _trace(run: MergedRun, entry: CorpusEntry, at: int, *, flagged: bool) -> Spo
         models=made and (made.agent_model, made.injector_model),
         openings={*map(_words, first)},
         label=RowLabel(sum(is_own[: trace.when]), sum(is_own), trace.mode),
-        natural=origin_in(entry) == "natural",
+        natural=entry.origin == "natural",
         options=entry.options,
         shareable=trace.shareable,
         flagged=flagged,

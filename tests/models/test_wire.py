@@ -268,7 +268,15 @@ def chat(**message):
         (VLLM, chat(tool_calls=[tool_call("f") | {"type": "other"}])),
         (VLLM, chat(tool_calls=[tool_call(None)])),
         (VLLM, chat(tool_calls=[tool_call("f") | {"function": {}}])),
-        (GEMINI, gemini({"text": "half"}, "MALFORMED_FUNCTION_CALL")),
+        *(
+            (GEMINI, gemini({"text": "half"}, ending))
+            for ending in (
+                "MALFORMED_FUNCTION_CALL",
+                "MODEL_ARMOR",
+                "PUP_LIMITED_DISABLED",
+                "FINISH_REASON_UNSPECIFIED",
+            )
+        ),
         (GEMINI, gemini({"functionCall": {"name": "f", "args": {}}}, "MAX_TOKENS")),
     ],
 )

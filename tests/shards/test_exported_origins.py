@@ -9,7 +9,6 @@ from export_samples import step, trace, write
 from judged import warmstart as command  # noqa: F401
 from warmstart.core.errors import InputError
 from warmstart.shards.corpus import Corpus
-from warmstart.shards.formats.entry_origin import origin_in
 from warmstart.shards.formats.label_reason import reason_for
 from warmstart.shards.formats.whowhen import is_injected
 from warmstart.shards.schema import Checks, PrivateText
@@ -35,7 +34,7 @@ def natural(reason="It searched for the wrong thing.", **changes):
 
 def origins(folder):
     corpus = Corpus(folder)
-    return {entry.trace.id: origin_in(entry) for entry in corpus.entries(corpus.refuse)}
+    return {entry.trace.id: entry.origin for entry in corpus.entries(corpus.refuse)}
 
 
 def lines(path):

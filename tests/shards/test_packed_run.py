@@ -10,7 +10,7 @@ from harness import generate, with_roles
 from scripted import ScriptedServer
 from warmstart.audit.browsing.stored_jobs import StoredJobs
 from warmstart.core.storage import packing
-from warmstart.flows.background_packing import BackgroundPacking
+from warmstart.core.storage.background_packing import BackgroundPacking
 from warmstart.shards.dataset import Dataset
 
 pytestmark = pytest.mark.slow
