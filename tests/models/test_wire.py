@@ -264,6 +264,7 @@ def chat(**message):
     ("model", "answer"),
     [
         (VLLM, chat(content="half", finish_reason="abort")),
+        (VLLM, chat(content="half", finish_reason="schema_enforcement_failed")),
         ("gpt-5.4", chat(content="half", finish_reason="error")),
         (VLLM, chat(tool_calls=[tool_call("f") | {"type": "other"}])),
         (VLLM, chat(tool_calls=[tool_call(None)])),
