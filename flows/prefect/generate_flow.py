@@ -1,6 +1,7 @@
 """The Prefect flows. They are thin: results and resuming rest on the store, never on Prefect's database."""
 
 import contextvars
+import gc
 import queue
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -77,12 +78,22 @@ def _generate(out: str) -> Json:
             pool.submit(contextvars.copy_context().run, _keep_lane, subflow.with_options(task_runner=runner), out, kind)
         try:
             # Raised within the loop, an interrupt could lose a job's end, and the run would wait for it for ever.
-            with interrupt_calls(run.interrupt):
+            with interrupt_calls(run.interrupt), _imports_left_alone():
                 run.drive(lambda job, done: _LANES[out, type(job)].put((job, done)))
         finally:
             for kind in subflows:
                 _LANES[out, kind].put(None)
     return write_shards(out)
+
+
+@contextmanager
+def _imports_left_alone() -> Iterator[None]:
+    """Each full collection would stop every job for half a second, to look through LiteLLM's and Prefect's objects."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def _keep_lane(subflow: Callable[[str], None], out: str, kind: type) -> None:
