@@ -8,7 +8,7 @@ from typing import Self
 from ...core.errors import InputError, log
 from ...core.migrations import StoredFormat, adding
 from ...core.records import Record, digest
-from ...core.store import DamagedFile, Store
+from ...core.store import ONLY_RECORD, DamagedFile, Store
 from ...core.text import Json
 from ...injector.scheduling.run_plan import RunPlan
 from ...injector.templates import FOR_FORGING, Templates
@@ -21,7 +21,6 @@ from ...taxonomy.modes import Taxonomy
 from ..recipe import Recipe
 from .source_identity import EarlierSources, SourceIdentity
 
-_KEY = "0" * 8
 _SETTINGS = ("seed", "forge", "candidates")
 
 
@@ -78,12 +77,12 @@ class DatasetIdentity(Record):
     @classmethod
     def find(cls, store: Store) -> Self | None:
         try:
-            return store.get("identity", _KEY, cls)
+            return store.get("identity", ONLY_RECORD, cls)
         except DamagedFile:
             return None
 
     def save(self, store: Store) -> None:
-        store.put("identity", _KEY, self)
+        store.put("identity", ONLY_RECORD, self)
 
     def added_to(self, dataset: Dataset, tasks: Mapping[str, Mapping[str, Task]]) -> Self:
         """The dataset's identity after a run on these tasks, which are by source.

@@ -38,7 +38,7 @@ from .dataset_identity import DatasetIdentity
 from .recipe_goal import goal_of, named_modes, profile_of
 from .saved_built_ins import SavedBuiltIns
 from .source_identity import SourceIdentity, source_names
-from .vision_check import has_images, require_sight
+from .vision_check import has_images, require_vision
 
 
 class LoadedRecipe:
@@ -213,7 +213,7 @@ class LoadedRecipe:
     def _plan(self, built_in: list[str]) -> RunPlan:
         recipe, profiles = self.recipe, {}
         for source, (name, runner) in zip(recipe.sources, self.runners.items(), strict=True):
-            require_sight(runner, tasks := self.tasks[name], self.method)
+            require_vision(runner, tasks := self.tasks[name], self.method)
             today = profile_of(recipe, source, runner, self.taxonomy, has_images=has_images(runner, tasks))
             profiles[name] = self._saved.profile(recipe, source, runner) or today
         keys = ResultKeys(

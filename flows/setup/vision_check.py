@@ -15,7 +15,7 @@ def has_images(runner: SourceRunner, tasks: TaskTable) -> bool:
     return (shown or "image_search" in card.tools) and any(speaker.vision for speaker in card.speakers.values())
 
 
-def require_sight(runner: SourceRunner, tasks: TaskTable, method: InjectionSetup) -> None:
+def require_vision(runner: SourceRunner, tasks: TaskTable, method: InjectionSetup) -> None:
     card = runner.system.card
     if tasks.with_video and "frames" not in card.tools:
         raise InputError(

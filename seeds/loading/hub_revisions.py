@@ -4,9 +4,7 @@ from typing import Self
 
 from ...core.errors import log
 from ...core.records import Record
-from ...core.store import DamagedFile, Store
-
-_KEY = "0" * 8
+from ...core.store import ONLY_RECORD, DamagedFile, Store
 
 
 class HubRevisions(Record):
@@ -18,11 +16,11 @@ class HubRevisions(Record):
     @classmethod
     def load(cls, store: Store) -> Self:
         try:
-            return store.get("revisions", _KEY, cls) or cls(commits={})
+            return store.get("revisions", ONLY_RECORD, cls) or cls(commits={})
         except DamagedFile as error:
             log.warning(f"{error} It names the commits of this run's hub datasets, so today's are read.")
             return cls(commits={})
 
     def save(self, store: Store) -> None:
         if self.commits:
-            store.put("revisions", _KEY, self)
+            store.put("revisions", ONLY_RECORD, self)
