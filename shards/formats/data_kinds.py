@@ -10,7 +10,7 @@ from ..export_destination import was_cut_short
 from ..parquet_files import SHARD_GLOB
 from .logs.log_files import is_log
 from .logs.log_folder import KNOWN_LOGS
-from .whowhen_pro.frameworks import SPLIT_FILES
+from .whowhen_pro.frameworks import split_files
 
 CorpusKind = Literal["warmstart", "whowhen-pro", "whowhen", "logs"]
 
@@ -37,7 +37,7 @@ def recognise(root: Path, dataset: Dataset) -> tuple[CorpusKind, list[str]]:
         raise InputError(f"An export to {root} was cut short, so only part of it is there. Run that export again.")
     if has_store(root) or (dataset.lacks_store and any(root.glob(f"data/{SHARD_GLOB}"))):
         return "warmstart", relative(dataset.shards())
-    if splits := [path for name in SPLIT_FILES if (path := root / "data" / f"{name}.jsonl").is_file()]:
+    if splits := split_files(root):
         return "whowhen-pro", relative(splits)
     logs = [path for depth in ("", "*/") for path in root.glob(f"{depth}*.json") if re.fullmatch(r"\d+", path.stem)]
     # Our export as ATIF numbers its files too.

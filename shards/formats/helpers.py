@@ -108,6 +108,14 @@ def media_type(image: bytes) -> str:
         raise InputError("A trace holds an image that is not PNG, JPEG, GIF or WebP. Convert its images.") from None
 
 
+def timed_images(step: Step) -> list[image_parts.Piece]:
+    """Each after its time, if it is a frame of a video."""
+    if not step.frame_times:
+        return [*step.images]
+    timed = zip(step.frame_times, step.images, strict=False)
+    return [piece for time, image in timed for piece in (f"Frame at {time:g} s:", image)]
+
+
 def times_of(step: Step) -> Json:
     return {"frame_times": step.frame_times} if step.frame_times else {}
 

@@ -8,7 +8,7 @@ from ...core.text import Json, render
 from ...models.image_parts import content_parts
 from ...taxonomy.modes import Taxonomy
 from ..schema import Run, Trace
-from .helpers import ExportContext, Traces, append_line, media_type
+from .helpers import ExportContext, Traces, append_line, media_type, timed_images
 from .label_reason import reason_for
 from .training.passing_runs import passing_runs
 from .training.row_files import Rows, save_rows
@@ -59,9 +59,7 @@ def _prompt(run: Run, context: ExportContext) -> str | list[Json]:
         pieces.append(setup)
     for number, step in enumerate(run.steps):
         text = render(_PROMPTS / "sft_step.jinja", number=number, speaker=step.speaker, body=step_text(step, TAGGED))
-        pieces.append(text)
-        for index, image in enumerate(step.images):
-            pieces += [f"Frame at {step.frame_times[index]:g} s:", image] if step.frame_times else [image]
+        pieces += [text, *timed_images(step)]
     pieces.append(render(_PROMPTS / "sft_ask.jinja", may_pass=may_pass))
     for image in (piece for piece in pieces if isinstance(piece, bytes)):
         media_type(image)  # It refuses a format that no model reads, and names the fix.

@@ -15,7 +15,7 @@ from ....core.step import SpeakerPrompt, Step
 from ....core.text import Json, render
 from ....models.image_parts import Piece, data_url
 from ...schema import Trace
-from ..helpers import ExportContext, Traces, media_type
+from ..helpers import ExportContext, Traces, media_type, timed_images
 from .row_files import about, save_with_card
 
 _TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -36,10 +36,10 @@ def _row(trace: Trace) -> Json:
     for number, step in enumerate(steps):
         # A step shows the screen that it acted on, and one that observed nothing has the images that it was shown.
         looked_at = trace.modality == "gui" or not (step.observation or step.tool_calls)
-        before[number] += _images_of(step) if looked_at else []
+        before[number] += timed_images(step) if looked_at else []
         if step.observation or (step.images and not looked_at):
             seen = render(_TEMPLATES / "steps_observation.jinja", speaker=step.speaker, text=step.observation)
-            before[_observed_before(trace.steps, number)] += [seen, *(() if looked_at else _images_of(step))]
+            before[_observed_before(trace.steps, number)] += [seen, *(() if looked_at else timed_images(step))]
     # Only the first prompt comes before all steps. A later one may quote them, and tells that the run got that far.
     told: dict[str, SpeakerPrompt] = {}
     for each in trace.prompts or ():
@@ -84,13 +84,6 @@ def _news_in(prompt: SpeakerPrompt, last: SpeakerPrompt | None) -> str:
 def _reply(number: int, step: Step) -> str:
     body = step_text(step, TAGGED_REPLY)
     return render(_TEMPLATES / "steps_reply.jinja", number=number, speaker=step.speaker, body=body)
-
-
-def _images_of(step: Step) -> list[Piece]:
-    if not step.frame_times:
-        return [*step.images]
-    timed = zip(step.frame_times, step.images, strict=False)
-    return [piece for time, image in timed for piece in (f"Frame at {time:g} s:", image)]
 
 
 def _text(pieces: Sequence[Piece]) -> str:

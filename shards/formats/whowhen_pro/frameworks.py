@@ -1,5 +1,6 @@
 """The frameworks that the Who&When Pro harness can show to a judge. It refuses a row with any other name."""
 
+from pathlib import Path
 from typing import Literal
 
 from ....core.errors import unknown
@@ -52,6 +53,11 @@ DVD_ORCHESTRATOR, DVD_INSPECTOR, DVD_INSPECTOR_TOOL = "orchestrator", "frame_ins
 
 EVA_CUT = "Question:"
 """The harness drops the rest of an eva tool's output from here on."""
+
+
+def split_files(root: Path) -> list[Path]:
+    """Those that a release has."""
+    return [path for name in SPLIT_FILES if (path := root / "data" / f"{name}.jsonl").is_file()]
 
 
 def find_framework(name: str) -> Framework:

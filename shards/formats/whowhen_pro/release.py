@@ -15,7 +15,7 @@ from ....core.records import Record, digest
 from ....core.text import Json, clean
 from ...schema import Trace
 from ..helpers import ExportContext, Traces, append_line, listed_prompts, read_image, read_prompts, save
-from .frameworks import DEFAULT, FRAMEWORKS, SPLIT_FILES, Framework, find_framework
+from .frameworks import DEFAULT, FRAMEWORKS, SPLIT_FILES, Framework, find_framework, split_files
 from .read_trajectory import displayed_steps, labelled_step
 from .write_trajectory import DoesNotFit, Trajectory, inline, lay_out
 
@@ -109,8 +109,7 @@ def _row(split: str, trace: Trace, framework: Framework, trajectory: Trajectory,
 
 def read_release(root: Path, on_bad_row: Callable[[InputError], None] | None = None) -> Iterator[Trace]:
     """Stream a release's traces. A row that cannot be read raises, or else is given to `on_bad_row` and skipped."""
-    paths = [path for name in SPLIT_FILES if (path := root / "data" / f"{name}.jsonl").is_file()]
-    if not paths:
+    if not (paths := split_files(root)):
         raise InputError(f"{root} is not a Who&When Pro release. Name the folder that holds, say, data/text.jsonl.")
     for path in paths:
         with path.open("rb") as file:
