@@ -83,6 +83,17 @@ ADVICE = FAULTS | {
 }
 """What to tell a user whose attempts often end so. Only the faults among them stop a run."""
 
+SET_UP_FIXES = {
+    DRIFT: "Add the text that differs to the system card's `volatile`.",
+    "crash": "Read the program's output, and try the system with `warmstart check`.",
+    "timeout": "Raise `limits.seconds`.",
+    "out_of_memory": "Raise `limits.memory_mb`.",
+    "out_of_disk": "Raise the task's `storage_mb`.",
+    "bad_request": "Mend the request that the program sends.",
+    "environment_error": "Try the benchmark with `warmstart check`.",
+}
+"""For the endings that any episode may have, a seed's or an attempt's."""
+
 BARS_THE_STEP = {"control_void", DRIFT}
 """Controls are shared and never rerolled, so every other attempt at that step would end the same way."""
 

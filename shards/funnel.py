@@ -177,6 +177,12 @@ def dollars_for_each(dollars: float | None, traces: int) -> float | None:
     return dollars / traces if dollars is not None and traces else None
 
 
+def dollars_of_no_source(dollars: float | None, by_source: Iterable[float | None]) -> float:
+    """What went on jobs that are unfinished or of an earlier recipe. Under half a cent counts as nothing."""
+    rest = (dollars or 0) - sum(filter(None, by_source))
+    return rest if rest >= 0.005 else 0
+
+
 def _slice(outcomes: list[str], traces: int, usages: list[Usage]) -> FunnelSlice:
     dollars = None if any(usage.unpriced_calls for usage in usages) else sum(usage.known_dollars for usage in usages)
     return FunnelSlice(

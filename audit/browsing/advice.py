@@ -1,7 +1,7 @@
-"""What each outcome of a seed or an attempt means, and what to change in the recipe when it is common."""
+"""What each outcome of a seed means, and what to change in the recipe when an outcome of attempts is common."""
 
 from ...injector import outcomes
-from ...injector.outcomes import ADVICE, OUTCOMES
+from ...injector.outcomes import ADVICE, OUTCOMES, SET_UP_FIXES
 from ...seeds.collect import ADMITTED, FAILED, UNPASSABLE
 from .stored_jobs import DECOY
 
@@ -16,26 +16,9 @@ SEED_OUTCOMES = OUTCOMES | {
 }
 
 _ABLER_INJECTOR = "Name a stronger `models.injector`, or raise `candidates`."
-_SET_UP = {
-    outcomes.DRIFT: "Add the text that differs to the system card's `volatile`.",
-    "crash": "Read the program's output, and try the system with `warmstart check`.",
-    "timeout": "Raise `limits.seconds`.",
-    "out_of_memory": "Raise `limits.memory_mb`.",
-    "out_of_disk": "Raise the task's `storage_mb`.",
-    "bad_request": "Mend the request that the program sends.",
-    "environment_error": "Try the benchmark with `warmstart check`.",
-}
-SEED_FIXES = {
-    **{name: ADVICE[name] for name in ("cut_off", "refused", "grader_error", outcomes.UNCLEAR, outcomes.UNFORMATTED)},
-    **_SET_UP,
-    FAILED: "Use a stronger agent model or easier tasks, or set `natural` to make traces of these failures.",
-    UNPASSABLE: "Check the card's `answer` and `grader`.",
-    "no_steps": "Point the program's client at $OPENAI_BASE_URL.",
-    "no_actions": "Choose a system that was written for this environment.",
-}
 ATTEMPT_FIXES = {
     **ADVICE,
-    **_SET_UP,
+    **SET_UP_FIXES,
     **dict.fromkeys([*outcomes.FILTERS, "step_errored", "did_not_end"], _ABLER_INJECTOR),
     outcomes.PASSED: "Lower `natural`, or use harder tasks or a weaker agent model.",
     outcomes.TOO_SHORT: "Lower `min_steps`, or use longer tasks.",

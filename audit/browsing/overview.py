@@ -8,10 +8,11 @@ import yaml
 
 from ...core.text import Json
 from ...injector.outcomes import KEPT, OUTCOMES
+from ...injector.scheduling.seedless_source import SEED_FIXES
 from ...models.spend.ledger import Usage
 from ...seeds.collect import ADMITTED
-from ...shards.funnel import Funnel
-from .advice import ATTEMPT_FIXES, SEED_FIXES, SEED_OUTCOMES
+from ...shards.funnel import Funnel, dollars_of_no_source
+from .advice import ATTEMPT_FIXES, SEED_OUTCOMES
 from .listed_row import NO_VALUE, ListedRow, RowKind
 from .row_index import KINDS, DataRows
 from .stored_jobs import DECOY, StoredJobs
@@ -31,9 +32,6 @@ def overview(data: DataRows) -> Json:
     spent = {name: each.dollars for name, each in funnel.by_source.items()} if funnel else {}
     spent |= _spent(waiting, rows) if waiting else {}
     names = {row.source for kind in KINDS for row in rows[kind]} | set(waiting.plan.goal.sources if waiting else ())
-    warnings = funnel.warnings if funnel else []
-    own = {name: [text for text in warnings if text.startswith((f"{name}:", f"{name} "))] for name in names}
-    general = [text for text in warnings if not any(text in each for each in own.values())]
     min_steps = max((each.plan.goal.min_steps for each in data.stores), default=1)
     return {
         "is_run": bool(data.dataset),
@@ -45,19 +43,19 @@ def overview(data: DataRows) -> Json:
         "model_dollars": {name: each.dollars for name, each in funnel.by_model.items()} if funnel else {},
         "all": _part(rows, min_steps),
         "sources": [
-            {"name": name, "dollars": spent.get(name), "warnings": own[name]}
+            {"name": name, "dollars": spent.get(name)}
             | _part({kind: [row for row in rows[kind] if row.source == name] for kind in KINDS}, min_steps)
             for name in sorted(names)
         ],
         "by": {name: _by(name, rows) for name in ("mode", "origin", "model", "split")},
         "modes": data.mode_names(),
-        "warnings": [*data.faults[:LISTED_FAULTS], *general],
+        "warnings": [*data.faults[:LISTED_FAULTS], *(funnel.warnings if funnel else ())],
         "more_faults": max(len(data.faults) - LISTED_FAULTS, 0),
     }
 
 
 def _cost(total: Usage | Funnel, spent: Mapping[str, float | None]) -> Json:
-    rest = total.dollars and total.dollars - sum(filter(None, spent.values()))
+    rest = dollars_of_no_source(total.dollars, spent.values())
     return {"calls": total.calls, "dollars": total.dollars, "assumed": total.assumed_dollars, "of_no_source": rest}
 
 

@@ -11,13 +11,14 @@ from ...injector.attempt_record import Attempt
 from ...injector.forging.scouting import Scouting
 from ...injector.outcomes import KEPT, OUTCOMES
 from ...injector.scheduling.jobs import Plan
+from ...injector.scheduling.seedless_source import SEED_FIXES
 from ...models.job_log import LogEntry, LoggedRequest, read_log
 from ...shards.dataset import Dataset
 from ...shards.formats.logs.log_files import READ_ERRORS
 from ...shards.parquet_files import from_plain, read_plain
 from ...shards.schema import Run, SeedRow, Trace
 from ...shards.stored_runs import stored_run, stored_trace
-from .advice import ATTEMPT_FIXES, SEED_FIXES, SEED_OUTCOMES
+from .advice import ATTEMPT_FIXES, SEED_OUTCOMES
 from .listed_row import ListedRow, RowKind
 from .row_index import DataRows
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...injector.outcomes import OUTCOMES
-from ...shards.funnel import Funnel, FunnelSlice, SourceSeeds
+from ...shards.funnel import Funnel, FunnelSlice, SourceSeeds, dollars_of_no_source
 from .terminal import OUT, duration, money, say, table
 
 if TYPE_CHECKING:
@@ -29,8 +29,7 @@ def print_funnel(funnel: Funnel, *, slices: bool) -> None:
     say(f"Cost: {funnel.calls:,} calls, {funnel.input_tokens:,} tokens in, {funnel.output_tokens:,} out, {cost}")
     if funnel.assumed_dollars:
         say(f"{money(funnel.assumed_dollars)} of that is the worst case of calls that were cut short")
-    rest = (funnel.dollars or 0) - sum(part.dollars or 0 for part in funnel.by_source.values())
-    if slices and rest >= 0.005:
+    if slices and (rest := dollars_of_no_source(funnel.dollars, (part.dollars for part in funnel.by_source.values()))):
         say(f"{money(rest)} went on jobs that are unfinished or of an earlier recipe, and is in no source's cost")
     if funnel.outcomes:
         say()

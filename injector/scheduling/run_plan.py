@@ -8,7 +8,7 @@ from pydantic import Field
 from ...core.errors import InputError
 from ...core.migrations import StoredFormat
 from ...core.records import Record
-from ...core.store import Store
+from ...core.store import ONLY_RECORD, Store
 from ...core.text import Json
 from ...seeds.collect import ADMITTED, FAILED, Seed
 from ...taxonomy.modes import Taxonomy
@@ -24,9 +24,6 @@ from .result_keys import ResultKeys
 from .scheduler import Scheduler
 from .seedless_source import is_fault_of_set_up, why_stopped
 from .trace_counts import cost_of
-
-_CURRENT = "0" * 8
-"""The one key in the store's folder `campaign`, which keeps its name from format 1."""
 
 
 def _name_built_ins(old: Json) -> Json:
@@ -85,12 +82,13 @@ class RunPlan(Record):
     """The text of the recipe's own, by name."""
 
     def save(self, store: Store) -> None:
-        store.put("campaign", _CURRENT, self)
+        """Its folder keeps its name from format 1."""
+        store.put("campaign", ONLY_RECORD, self)
 
     @classmethod
     def find(cls, store: Store) -> "RunPlan | None":
         """The one that ran last, if any has."""
-        return store.get("campaign", _CURRENT, cls)
+        return store.get("campaign", ONLY_RECORD, cls)
 
     @classmethod
     def load(cls, store: Store) -> "RunPlan":
@@ -157,5 +155,5 @@ class RunPlan(Record):
                 self.enter_attempt(scheduler, job, attempt)
         for name in filter(scheduler.is_stopped, self.goal.sources):
             seeds = [history.seeds[job] for job in history.seeds if job.source == name and not job.decoy]
-            scheduler.why_stopped[name] = why_stopped(results.store, seeds, self.goal.min_steps)
+            scheduler.why_stopped[name] = why_stopped(results.store, seeds)
         return scheduler

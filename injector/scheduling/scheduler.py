@@ -313,8 +313,7 @@ class Scheduler:
         if group.is_natural and group.source not in self.why_stopped:
             return self.failures[group.source].why_closed()
         pool = self._pools[group.source, group.decoy]
-        short = "every run that passed is shorter than `min_steps`." if self.too_short[group.source] else None
-        return why_no_more(group, pool, self.counts, self.why_stopped.get(group.source, short))
+        return why_no_more(group, pool, self.counts, self.why_stopped.get(group.source))
 
     def _pool(self, job: SeedJob) -> SeedPool:
         return self._pools[job.source, job.decoy is not None]

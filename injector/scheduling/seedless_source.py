@@ -9,9 +9,10 @@ from ...core.errors import InputError
 from ...core.store import Store
 from ...core.text import joined, shorten
 from ...models.reply import text_of
-from ...seeds.collect import FAILED, Seed
+from ...seeds.collect import FAILED, UNPASSABLE, Seed
 from ...seeds.source_runner import UNCLEAR, UNFORMATTED, load_episode
 from ...seeds.task import Task
+from ..outcomes import ADVICE, SET_UP_FIXES
 
 SEEDLESS_AFTER = 30
 """Runs with no seed. The pass rate is then under 10%, at 95% confidence, and tasks come in a shuffled order. An agent
@@ -19,42 +20,41 @@ that passes a fifth of them is stopped about once in 800 times."""
 BROKEN_AFTER = 10
 """The same, where every run showed a fault of the set-up, which another task is unlikely to lift."""
 
-_FIXES = {
+SEED_FIXES = {
+    **SET_UP_FIXES,
+    **{name: ADVICE[name] for name in ("cut_off", "refused", "grader_error", UNCLEAR)},
     "step_limit": "Raise `limits.steps` or the system's own limit, or see whether the agent knows how to finish.",
     FAILED: "If its answers are right, mend the benchmark's `answer` or `grader`. If not, use a stronger "
-    "`agent` model or easier tasks.",
-    "timeout": "Raise `limits.seconds`.",
-    "out_of_memory": "Raise `limits.memory_mb`.",
-    "out_of_disk": "Raise the tasks' `storage_mb`.",
-    "cut_off": "Raise the agent's `max_tokens`.",
-    UNCLEAR: "Name a `models.grader`, or have the question ask for the answer alone.",
+    "`agent` model or easier tasks, or set `natural` to make traces of these failures.",
     UNFORMATTED: "Use an `agent` model that keeps to the format, and see that the system hands its answer on whole.",
+    UNPASSABLE: "Check the card's `answer` and `grader`.",
+    "no_steps": "Point the program's client at $OPENAI_BASE_URL.",
+    "no_actions": "Choose a system that was written for this environment.",
 }
-"""By the endings that a sound agent meets on a hard task."""
+"""By a seed's outcome, or by the ending of one that failed."""
+_AT_A_LIMIT = {"step_limit", "timeout", "out_of_memory", "out_of_disk", "cut_off"}
+"""A sound agent ends so on a hard task."""
 _STEPS_SHOWN = 3
 _WIDTH = 400
 
 
 def is_fault_of_set_up(seed: Seed) -> bool:
-    return seed.mute or (seed.broken and seed.outcome not in _FIXES)
+    return seed.mute or (seed.broken and seed.outcome not in _AT_A_LIMIT)
 
 
-def why_stopped(store: Store, seeds: Sequence[Seed], min_steps: int = 1) -> str:
+def why_stopped(store: Store, seeds: Sequence[Seed]) -> str:
     """The cause, the fix and one run of the commonest kind. `seeds` are the source's, and none is used."""
-    if short := sum(seed.admitted for seed in seeds):
-        return (
-            f"all {short} runs that passed, of {len(seeds)}, had fewer than {min_steps} steps, so it was stopped "
-            "before the rest were paid for. Lower `min_steps`, use longer tasks, or raise the source's `give_up_after`."
-        )
     ran = [(seed, _ending(store, seed)) for seed in seeds if seed.episode]
+    to_go_on = f"To go on as it is, give the source `give_up_after: {max(len(ran), SEEDLESS_AFTER) * 2}` or more."
+    if any(seed.admitted for seed in seeds):  # They are too short, which the funnel says.
+        return f"{len(ran)} tasks gave no seed to use, so it was stopped before the rest were paid for. {to_go_on}"
     endings = Counter(ending for _, ending in ran).most_common()
     commonest = endings[0][0]
     example = next(seed for seed, ending in ran if ending == commonest)
     counts = ", ".join(f"{count} {ending}" for ending, count in endings)
     return joined(
         f"no episode became a seed in {len(ran)} tasks ({counts}), so it was stopped before the rest were paid for. "
-        f"{_FIXES.get(commonest, 'Mend what the run below shows.')} After a change, run again. To go on as it is, "
-        f"give the source `give_up_after: {max(len(ran), SEEDLESS_AFTER) * 2}` or more.",
+        f"{SEED_FIXES.get(commonest, 'Mend what the run below shows.')} After a change, run again. {to_go_on}",
         # This text goes into the manifest, where a gated task may not.
         one_run(store, example)
         if example.shareable

@@ -10,7 +10,7 @@ def why_no_more(group: Group, pool: SeedPool, counts: TraceCounts, why_seedless:
     if group.decoy and not pool.admitted:
         return "no injected run recovered, so there is no decoy. Lower `decoys`."
     if not pool.admitted:
-        return why_seedless or "no episode became a seed."
+        return why_seedless or "no episode became a seed that can be used."
     if not pool.sites[group]:
         return "no step of any seed fits. Check `steps`, and what the mode needs in `warmstart list`."
     cells = pool.cells[group] or pool.sites[group]

@@ -11,7 +11,7 @@ from audit_samples import release, rows
 from export_samples import SECRET, step, trace
 from reviewing import serving, write_run
 from viewing import api, fetch, viewing
-from warmstart.audit.browsing.advice import ATTEMPT_FIXES, SEED_FIXES, SEED_OUTCOMES
+from warmstart.audit.browsing.advice import ATTEMPT_FIXES, SEED_OUTCOMES
 from warmstart.audit.browsing.listed_row import ListedRow, RowQuery, choose
 from warmstart.audit.browsing.row_index import DataRows
 from warmstart.audit.browsing.run_texts import RunTexts
@@ -19,6 +19,7 @@ from warmstart.audit.readable_json import readable
 from warmstart.audit.web.one_file import MOST_ROWS, one_file
 from warmstart.core.errors import InputError
 from warmstart.injector.outcomes import OUTCOMES
+from warmstart.injector.scheduling.seedless_source import SEED_FIXES
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
 
@@ -55,7 +56,7 @@ def test_json_is_made_readable_without_changing_what_it_says():
 
 def test_each_fix_is_for_an_outcome_that_exists():
     assert ATTEMPT_FIXES.keys() <= OUTCOMES.keys()
-    assert SEED_FIXES.keys() <= SEED_OUTCOMES.keys()
+    assert SEED_FIXES.keys() <= {*SEED_OUTCOMES, "step_limit"}
 
 
 def test_a_run_of_the_first_release_opens_whole(tmp_path):

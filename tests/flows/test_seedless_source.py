@@ -101,3 +101,11 @@ def test_the_recipe_can_ask_for_more_tasks_and_pays_for_none_twice(tmp_path, ser
     for count in (2, 4):
         made = generate(chain.recipe(tmp_path, server, tasks=9, source={"give_up_after": count}))
         assert (made.funnel.seeds, len(server.requests)) == ({"failed": count}, count)
+
+
+@pytest.mark.slow
+def test_a_source_whose_runs_are_all_too_short_is_stopped_and_told_so_once(tmp_path, serve, three_runs):
+    made = generate(chain.recipe(tmp_path, serve(with_roles(chain.agent)), tasks=9, min_steps=4))
+    cause, stop = made.funnel.warnings
+    assert "3 admitted seed(s) are not used, since they have under 4 steps" in cause
+    assert "3 tasks gave no seed to use, so it was stopped" in stop and "min_steps" not in stop

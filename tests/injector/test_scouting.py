@@ -188,7 +188,7 @@ def test_min_steps_leaves_short_seeds_out_until_it_is_lowered(tmp_path, serve):
     server = serve(planning(plan(1)))
     short = run(tmp_path, server, min_steps=4)
     assert (short.traces, set(purposes(server))) == ([], {"seed"})
-    assert ["min_steps" in each for each in short.funnel.warnings] == [True, True]
+    assert ["min_steps" in each for each in short.funnel.warnings] == [True, False]
     assert (len(run(tmp_path, server, min_steps=3).traces), purposes(server).count("seed")) == (1, 3)
 
 

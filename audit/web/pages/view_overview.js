@@ -58,7 +58,6 @@ function sourceCard(part) {
     stages(part, { source }, true),
     make("div.halves", outcomes("Seeds", "seeds", part.seeds, source), outcomes("Attempts", "attempts", part.attempts, source)),
     short && make("p", shortOnes, sentence(` of the seeds ${short.count > 1 ? "are" : "is"} not used, since \`min_steps\` is ${short.min_steps}.`)),
-    part.warnings.map(warning),
   );
 }
 
@@ -84,7 +83,7 @@ function progress({ progress: going, target, cost, all, version }) {
     make("div.title", make("h2", `${number(traces)} of ${counted(target ?? traces, "trace")}`), version && make("span.tag", `Version ${version}`), make("span.gap"), make("span.spent", spent)),
     target > 0 && meter(traces / target, ".good.wide"),
     cost?.assumed > 0 && make("p.hint", `${money(cost.assumed)} of that is the worst case of calls that were cut short, which may have been billed less.`),
-    cost?.of_no_source >= 0.005 && make("p.hint", `${money(cost.of_no_source)} went on jobs that are unfinished or of an earlier recipe, and is in no source's cost.`),
+    cost?.of_no_source > 0 && make("p.hint", `${money(cost.of_no_source)} went on jobs that are unfinished or of an earlier recipe, and is in no source's cost.`),
     going && make("p.going", `The run is going on, or was cut short, so this is read from its store. ${counted(going.unfinished, "job")} unfinished. ${idle}`),
   ];
 }
