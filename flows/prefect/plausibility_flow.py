@@ -1,7 +1,7 @@
 """The Prefect flow of `audit --judge`. Results and resuming rest on the notes folder, never on Prefect's database."""
 
 import contextvars
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from prefect import flow, task
@@ -20,7 +20,8 @@ def run_as_flow(runner: JudgeRunner, jobs: Jobs, names: Mapping[str, str], concu
 
     @flow(name="plausibility")
     def plausibility() -> None:
-        in_flow, work = contextvars.copy_context(), rate if is_watched() else rate.fn
-        runner.run({key: partial(in_flow.copy().run, work, names[key], key) for key in jobs}, concurrency)
+        in_flow = contextvars.copy_context()
+        work: Callable[..., object] = rate if is_watched() else rate.fn
+        runner.run({key: partial(in_flow.copy().run, partial(work, names[key], key)) for key in jobs}, concurrency)
 
     plausibility()
