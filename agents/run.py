@@ -85,7 +85,7 @@ def run(
             guest.start(replace(program, user=task_environment.user))
         else:
             guest = stack.enter_context(launched(sandbox, program, limits, cancelled))
-        session = _Session(system, player, guest, live, limits, environment, pages, core)
+        session = _Session(system, player, guest, live, limits, environment, pages, core, rules)
         episode = session.play(cancelled)
         if isinstance(task_environment, TaskContainer) and episode.termination in GRADED:
             ending = {"termination": "answered", "detail": ""} if episode.termination == "no_answer" else {}
@@ -142,8 +142,9 @@ class _Session:
         environment: RunningEnvironment | None,
         pages: EpisodePages,
         core: CoreShare | None,
+        rules: ReplayRules,
     ) -> None:
-        self.environment, self.pages, self.core = environment, pages, core
+        self.environment, self.pages, self.core, self.rules = environment, pages, core, rules
         self.system, self.player, self.guest, self.live, self.limits = system, player, guest, live, limits
         self.waiting: dict[CallKey, tuple[Request, TapedRequest]] = {}
         self.gathering: list[Request] = []
@@ -231,7 +232,7 @@ class _Session:
         return sorted(group, key=lambda each: (each.path, each.body))
 
     def _receive(self, request: Request) -> None:
-        routed = route(request, self.system)
+        routed = route(request, self.system, self.rules)
         request.body = b""  # Megabytes of screenshots, which would be held until the reply comes.
         if isinstance(routed, TapedRequest):
             self.waiting[self.player.ask(routed.speaker, routed.request).key] = (request, routed)

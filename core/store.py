@@ -99,7 +99,7 @@ class Store:
         """Where the blob is, if it is there. It may be a copy, which lasts as long as this object."""
         path = self.root / self._name("blobs", sha256[:32])
         # Where there are packs, even a file that lies by itself may be packed before it is read.
-        if self._packs.folder.exists():
+        if self._packs.on_disk():
             with suppress(DamagedFile):
                 if not (copy := Path(self._copies.name, path.name)).exists():
                     write_atomically(copy, self.get_blob(path.name))
@@ -120,7 +120,7 @@ class Store:
     def pack_at_rest(self) -> None:
         """Pack, and remove what only writers need. Nothing else may be writing to the store."""
         self.pack()
-        if self._packs.folder.exists():
+        if self._packs.on_disk():
             remove_locks(self.root)
             remove_empty_folders(self.root)
 

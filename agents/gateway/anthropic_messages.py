@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
 from ...core.text import Json
 from ...models.providers.litellm_access import chat_from_anthropic
@@ -13,6 +13,8 @@ from ...models.reply import Reply
 from ...sandbox.connection import Response
 from . import chat_completions
 from .chat_completions import KnownFields, Parts
+
+_AS_BEFORE = "as before"
 
 
 class _Text(KnownFields):
@@ -46,9 +48,9 @@ class _ToolResult(KnownFields):
     status: str | None = Field(default=None, exclude=True)
 
     @model_validator(mode="after")
-    def _says_that_it_failed(self) -> Self:
+    def _says_that_it_failed(self, info: ValidationInfo) -> Self:
         """Chat Completions has no such flag, and the model would take a failed call for one that worked."""
-        if self.is_error or self.status == "failed":
+        if info.context != _AS_BEFORE and (self.is_error or self.status == "failed"):
             parts = self.content or ""
             parts = [_Text(type="text", text=parts)] if isinstance(parts, str) else parts
             said, parts = (parts[0].text, parts[1:]) if isinstance(parts[0], _Text) else ("", parts)
@@ -103,16 +105,19 @@ class _Request(KnownFields):
     max_tokens: int | None = None
 
 
-def read(body: Json) -> Json:
-    """The known fields of a request, as Chat Completions. Raises ValueError."""
+def read(body: Json, *, as_before: bool = False) -> Json:
+    """The known fields of a request, as Chat Completions. Raises ValueError.
+
+    `as_before` is for tapes whose rules are older than version 4, and which lack a result's flag and a lone effort.
+    """
     if body.get("mcp_servers"):
         raise ValueError(f"`mcp_servers`: {chat_completions.HOSTED}")
-    known = _Request.model_validate(body).model_dump(exclude_none=True)
+    known = _Request.model_validate(body, context=_AS_BEFORE if as_before else None).model_dump(exclude_none=True)
     request = chat_from_anthropic(known)
     # LiteLLM reads the effort only beside adaptive thinking, which newer models do unasked.
-    if known.get("thinking", {}).get("type") == "between_tools":
+    if not as_before and known.get("thinking", {}).get("type") == "between_tools":
         request["reasoning_effort"] = "none"
-    elif "thinking" not in known:
+    elif not as_before and "thinking" not in known:
         request["reasoning_effort"] = known.get("output_config", {}).get("effort")
     one_at_a_time = known.get("tools") and known.get("tool_choice", {}).get("disable_parallel_tool_use")
     return chat_completions.read_translated(request | ({"parallel_tool_calls": False} if one_at_a_time else {}))

@@ -15,6 +15,7 @@ from ...sandbox.connection import Response
 from ...sandbox.guest.relay import MAX_BODY
 from ...sandbox.guest_frames import Request
 from ..episode import StepNote
+from ..replay_rules import ReplayRules
 from ..system import Match, System
 from . import anthropic_messages, chat_completions, openai_responses
 from .computer_tools import refuse_computer_tools
@@ -54,7 +55,8 @@ class NoteRequest:
     note: StepNote
 
 
-def route(request: Request, system: System) -> TapedRequest | NoteRequest | Response:
+def route(request: Request, system: System, rules: ReplayRules | None = None) -> TapedRequest | NoteRequest | Response:
+    """Under today's rules, unless others are given."""
     path = _PATH.fullmatch(request.path)
     if request.method == "OVERSIZE":
         raise BadRequest(f"a request to {request.path} is over {MAX_BODY >> 20} MB.")
@@ -72,7 +74,8 @@ def route(request: Request, system: System) -> TapedRequest | NoteRequest | Resp
             return _tool_call(system, path["endpoint"], body)
         refuse_computer_tools(body)
         dialect = _DIALECTS[path["endpoint"]]
-        known = dialect.read(body)
+        as_before = dialect is anthropic_messages and rules and rules.version < 4
+        known = anthropic_messages.read(body, as_before=True) if as_before else dialect.read(body)
     except ValidationError as error:
         raise BadRequest(f"the request to {request.path} is refused: {_problem(error)}.") from None
     except (ValueError, RecursionError) as error:

@@ -4,6 +4,7 @@ The **spare** is a hidden copy beside the file, so that the loss of either one c
 store that has them, and the shards hold them too. So an image's spare is empty, and only marks it.
 """
 
+import errno
 import json
 import os
 import re
@@ -78,8 +79,13 @@ def whole(path: Path, *, spare: bool = False) -> bytes | None:
         if "check" in envelope:
             return data if envelope == json.loads(data) else None
         return data if whole(path, spare=True) in (None, data) else None
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError):
         return None
+    except OSError as error:
+        # The second is how a network file system says that a file was packed while it was being read.
+        if error.errno in (errno.ENOENT, errno.ESTALE):
+            return None
+        raise
 
 
 def loose_files(root: Path, folder: str = "*") -> Iterator[tuple[str, bool]]:

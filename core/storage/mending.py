@@ -49,14 +49,14 @@ def _restore(path: Path, data: bytes) -> None:
 def _mend_packs(index: PackIndex, find_images: FindImages) -> bool:
     for unfinished in index.folder.glob(".*.tmp"):
         unfinished.unlink()
+    index.prepare()
     packs = index.on_disk()
     all_there = [pack.mend(find_images) for pack in packs]
-    if index.on_disk() != packs:
-        index.announce()
     numbers = {pack.number for pack in packs}
-    gone = sorted(set(range(1, max(numbers, default=0))) - numbers)
+    gone = sorted(set(range(1, max([*numbers, index.last_announced()]) + 1)) - numbers)
     for number in gone:
         log.warning(f"Pack {number} is missing from {index.folder}, with its spare. It is made again where it can be.")
         Pack.write(index.folder, number, [])  # So that this is said once.
-        index.announce()
+    if (now := index.on_disk()) != packs:
+        index.announce(now[-1])
     return all(all_there) and not gone

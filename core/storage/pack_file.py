@@ -15,13 +15,13 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from ..errors import log
+from ..errors import Halt, log
 from ..files import hash_of, sync
 from ..migrations import StoredFormat
-from .checked_files import FILE_NAME, FindImages, for_spare, is_intact, spare_of
+from .checked_files import FILE_NAME, SPARE, FindImages, for_spare, is_intact, spare_of
 
 PACK_FORMAT = StoredFormat()
-PACK_NAME = re.compile(r"(\d{6})-([0-9a-f]{12})-([0-9a-f]{12})\.sqlar")
+PACK_NAME = re.compile(r"\d{6}-([0-9a-f]{12})-([0-9a-f]{12})\.sqlar")
 _MEMBER = re.compile(rf"\w+/[0-9a-f]{{2}}/{FILE_NAME.pattern}")
 _UNREADABLE = (sqlite3.Error, zlib.error, TypeError, ValueError)
 
@@ -58,14 +58,13 @@ class Pack:
             for written in scratch:
                 written.unlink(missing_ok=True)
 
-    def is_whole(self, *, spare: bool = False) -> bool:
-        """It reads all of the file."""
-        return _checksum(spare_of(self.path) if spare else self.path) == self.path.stem.split("-")[1 + spare]
+    def is_whole(self) -> bool:
+        return _is_whole(self.path)
 
     def names(self, folder: str) -> list[str]:
         """Of the members in one folder."""
         own, spare = _names(self.path, folder), _names(spare_of(self.path), folder)
-        if own is not None and (spare is None or own == spare or self._is_whole):
+        if own is not None and (spare is None or own == spare or self._was_whole):
             return own
         return spare or []
 
@@ -83,7 +82,7 @@ class Pack:
 
     def mend(self, find_images: FindImages) -> bool:
         """Write it anew under its number, from what can be read of it and of its spare. False if anything was lost."""
-        is_whole, has_whole_spare = self.is_whole(), self.is_whole(spare=True)
+        is_whole, has_whole_spare = self.is_whole(), _is_whole(spare_of(self.path))
         if is_whole and has_whole_spare:
             return True
         trusted = [self.path] if is_whole else [spare_of(self.path)] + [self.path] * (not has_whole_spare)
@@ -95,6 +94,8 @@ class Pack:
                 if (data := self.read(name)) is not None or (data := self.read(name, spare=True)) is not None:
                     lacking.remove(name)
                     yield name, data
+                elif is_whole:
+                    raise _passing_fault(self.path)
 
         def found_elsewhere() -> Iterator[tuple[str, bytes]]:
             blobs = {name.rpartition("/")[2]: name for name in lacking if name.startswith("blobs/")}
@@ -115,7 +116,7 @@ class Pack:
         return is_listed and not lacking
 
     @cached_property
-    def _is_whole(self) -> bool:
+    def _was_whole(self) -> bool:
         return self.is_whole()
 
 
@@ -138,15 +139,30 @@ def _opened(path: Path) -> closing[sqlite3.Connection]:
 
 
 def _names(path: Path, folder: str) -> list[str] | None:
-    """All of them, if `folder` is empty. None if the file cannot be read."""
-    with suppress(*_UNREADABLE), _opened(path) as archive:
-        (version,) = archive.execute("PRAGMA user_version").fetchone()
-        if version != PACK_FORMAT.version and (_checksum(path) or "?") in path.name:
-            PACK_FORMAT.check(version, path)
-        query = "SELECT group_concat(name) FROM sqlar WHERE name GLOB ?"
-        (names,) = archive.execute(query, (f"{folder}/*" if folder else "*",)).fetchone()
-        return sorted(filter(_MEMBER.fullmatch, (names or "").split(",")))
-    return None
+    """All of them, if `folder` is empty. None if the file is missing or damaged."""
+    try:
+        with _opened(path) as archive:
+            (version,) = archive.execute("PRAGMA user_version").fetchone()
+            if version != PACK_FORMAT.version and _is_whole(path):
+                PACK_FORMAT.check(version, path)
+            query = "SELECT group_concat(name) FROM sqlar WHERE name GLOB ?"
+            (names,) = archive.execute(query, (f"{folder}/*" if folder else "*",)).fetchone()
+    except _UNREADABLE as error:
+        # A fault that passes must not be taken for a loss, or what the pack holds would be paid for again.
+        if _is_whole(path):
+            raise _passing_fault(path) from error
+        return None
+    return sorted(filter(_MEMBER.fullmatch, (names or "").split(",")))
+
+
+def _passing_fault(path: Path) -> Halt:
+    return Halt(f"{path} is whole, but the file system failed to read it. Run the same command again.")
+
+
+def _is_whole(path: Path) -> bool:
+    """Of a pack or its spare. It reads all of the file."""
+    named = PACK_NAME.search(path.name)
+    return bool(named) and _checksum(path) == named[2 if path.name.endswith(SPARE) else 1]
 
 
 def _checksum(path: Path) -> str | None:

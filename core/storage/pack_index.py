@@ -1,6 +1,7 @@
 """Which pack holds a file. It takes eight bytes of memory for each, and only for the folders that are asked about."""
 
 import os
+import re
 import threading
 from array import array
 from bisect import bisect_left, insort
@@ -21,7 +22,7 @@ class PackIndex:
     def __init__(self, root: Path) -> None:
         self.folder = root / "packs"
         self._changes = root / "locks" / "pack-changes"
-        """It grows by a byte with each. Opening a file is what makes a network file system look again."""
+        """It grows by a line with each. Opening a file is what makes a network file system look again."""
         self._seen_changes: int | None = None
         self._packs: list[Pack] = []
         self._entries: defaultdict[str, array[int]] = defaultdict(partial(array, "Q"))
@@ -35,11 +36,22 @@ class PackIndex:
         names = {name[1 : -len(SPARE)] if name.endswith(SPARE) else name for name in listed(self.folder)}
         return [Pack(self.folder / name) for name in sorted(filter(PACK_NAME.fullmatch, names))]
 
-    def announce(self) -> None:
-        """After a pack has come or gone, and before any file that it holds is removed."""
-        self._changes.parent.mkdir(exist_ok=True)
-        with self._changes.open("ab") as file:
-            file.write(b".")
+    def prepare(self) -> None:
+        """Before workers start, since a network file system may remember for a while that a name was not there."""
+        for folder in (self.folder, self._changes.parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        self._changes.touch()
+
+    def announce(self, pack: Pack) -> None:
+        """After it has come or been mended, and before any file that it holds is removed."""
+        self.prepare()
+        with self._changes.open("a") as file:
+            file.write(f"\n{pack.number:06d}")
+
+    def last_announced(self) -> int:
+        """0 in a copy of the store, which has no locks."""
+        lines = self._changes.read_bytes() if self._changes.exists() else b""
+        return int(max(re.findall(rb"\d{6}", lines), default=0))
 
     def candidates(self, name: str) -> list[Pack]:
         """The packs that hold a file whose key starts like this one's, the newest first."""

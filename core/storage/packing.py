@@ -42,11 +42,11 @@ def pack_files(root: Path, index: PackIndex, cancelled: threading.Event | None) 
     while names and not (cancelled and cancelled.is_set()):
         number, packed = number + 1, dict[str, str]()
         try:
-            Pack.write(index.folder, number, _next_members(root, names, _most_files(number), packed))
+            pack = Pack.write(index.folder, number, _next_members(root, names, _most_files(number), packed))
         except (OSError, sqlite3.OperationalError) as error:
             log.warning(f"The files in {root} could not be packed, and stay as they are: {error}")
             return
-        index.announce()
+        index.announce(pack)
         _remove_packed(root, packed)
         remove_locks(root, {Path(name).stem for name in packed})
 

@@ -27,7 +27,7 @@ class Budget:
         ledger = self.ledger
         while not self.cancelled.is_set():
             with ledger.reading, ledger.writing:
-                held = list(ledger.refresh().open.values())
+                held = list(ledger.refresh().open.values()) if self.limit is not None else []
                 committed = ledger.total.known_dollars + sum(each.worst for each in held)
                 if self.limit is None or worst == 0 or committed + worst <= self.limit:
                     until = time.time() + seconds

@@ -11,6 +11,7 @@ from programs import reply
 from pydantic import BaseModel
 from scripted import tool_call
 from warmstart.agents.gateway.routes import BadRequest, route
+from warmstart.agents.replay_rules import ReplayRules
 from warmstart.agents.system import System, SystemCard
 from warmstart.models.image_parts import data_url
 from warmstart.sandbox.guest_frames import Request
@@ -216,6 +217,17 @@ def test_the_model_is_told_that_a_call_failed(gateway, result, seen):
     ]
     gateway.anthropic.messages.create(model="m", messages=messages, max_tokens=9)
     assert gateway.taped[0]["messages"][-1] == {"role": "tool", "tool_call_id": "a", "content": seen}
+
+
+def test_a_tape_of_an_earlier_release_is_read_without_the_flag_and_the_effort():
+    messages = [
+        ASKED,
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "remove", "input": {}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": "no", "is_error": True}]},
+    ]
+    body = json.dumps({"messages": messages, "max_tokens": 9, "output_config": {"effort": "low"}}).encode()
+    asked = route(Request.model_construct(id=0, method="POST", path="/v1/messages", body=body), SYSTEM, ReplayRules())
+    assert (asked.request["messages"][-1]["content"], "reasoning_effort" in asked.request) == ("no", False)
 
 
 def test_broken_arguments_reach_the_program_where_its_api_can_carry_them(gateway):

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from itertools import count
 
 import pytest
-from warmstart.core.errors import InputError
+from warmstart.core.errors import Halt, InputError
 from warmstart.core.records import Record, digest, digest_bytes
 from warmstart.core.storage import pack_file, packing
 from warmstart.core.store import ONLY_RECORD, DamagedFile, Store
@@ -102,9 +102,10 @@ def test_a_record_that_is_written_over_while_its_pack_is_made_is_not_lost(tmp_pa
     store, write = filled(tmp_path), pack_file.Pack.write
 
     def write_then_change(*arguments):
-        write(*arguments)
+        pack = write(*arguments)
         Store(tmp_path).put("notes", digest(0), Note(text="newer"))
         Store(tmp_path).remove("notes", digest(1))
+        return pack
 
     monkeypatch.setattr(pack_file.Pack, "write", write_then_change)
     store.pack()
@@ -204,18 +205,34 @@ def test_an_image_that_no_shard_has_is_named_as_lost(tmp_path, caplog):
     assert ("1 of its files are lost" in caplog.text, len(list(store.all("notes", Note)))) == (True, 5)
 
 
-@pytest.mark.parametrize("how", ["missing", "noise"])
-def test_a_pack_that_is_lost_with_its_spare_costs_only_its_own_files(tmp_path, caplog, monkeypatch, how):
+@pytest.mark.parametrize(("how", "lost"), [("missing", 2), ("missing", 3), ("noise", 2)])
+def test_a_pack_that_is_lost_with_its_spare_costs_only_its_own_files(tmp_path, caplog, monkeypatch, how, lost):
     monkeypatch.setattr(packing, "_most_files", lambda number: 4)
     store = Store(tmp_path)
     for number in range(12):
         store.put("notes", digest(number), Note(text=str(number)))
     store.pack()
-    for path in list(tmp_path.glob("packs/*000002-*")):
+    for path in list(tmp_path.glob(f"packs/*00000{lost}-*")):
         DAMAGE[how](path)
     assert len(list(Store(tmp_path).all("notes", Note))) == 8
     assert (store.mend(from_shards), store.mend(from_shards)) == (False, True)
     assert (caplog.text.count("made again where it can be"), len(list(store.all("notes", Note)))) == (1, 8)
+
+
+def test_a_fault_that_passes_is_not_taken_for_a_lost_pack(tmp_path, monkeypatch):
+    def failing(path):
+        raise sqlite3.OperationalError("disk I/O error")
+
+    before = contents(filled(tmp_path))
+    Store(tmp_path).pack()
+    only_pack(tmp_path)[1].unlink()
+    store = Store(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(pack_file, "_opened", failing)
+        for act in (lambda: store.get("notes", digest(0), Note), lambda: store.mend(from_shards)):
+            with pytest.raises(Halt, match="Run the same command again"):
+                act()
+    assert contents(store) == before
 
 
 def test_a_pack_of_a_newer_format_is_refused(tmp_path, monkeypatch):
