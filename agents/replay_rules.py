@@ -44,7 +44,8 @@ class ReplayRules(Record):
     """Version 1 is that of format 1: the real clock, attachments with mode 755, and no text volatile by default.
 
     Version 2 differs from 3 only in that the clock's file lies in the working directory, and 3 from 4 in that each
-    Python process starts with `random` and `typing` imported, and that a request in Anthropic's API loses `is_error` and a lone effort.
+    Python process starts with `random` and `typing` imported, and that a request in Anthropic's API loses
+    `is_error` and a lone effort.
     """
 
     version: Literal[1, 2, 3, 4] = 1
