@@ -82,8 +82,8 @@ def whole(path: Path, *, spare: bool = False) -> bytes | None:
     except (ValueError, LookupError, TypeError):
         return None
     except OSError as error:
-        # The second is how a network file system says that a file was packed while it was being read.
-        if error.errno in (errno.ENOENT, errno.ESTALE):
+        # The last is how a network file system says that a file was packed while it was being read.
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ESTALE):
             return None
         raise
 
@@ -102,5 +102,5 @@ def listed(folder: Path) -> list[str]:
     """A run that ends removes the folders that it has emptied, even while others read."""
     try:
         return os.listdir(folder)  # noqa: PTH208
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return []

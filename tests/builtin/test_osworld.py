@@ -140,8 +140,8 @@ def test_a_tasks_commands_never_run_outside_a_container(tmp_path, serve, process
         LoadedRecipe(Recipe.load(recipe)).prepare()
     with pytest.raises(InputError, match="only in Docker"):
         check_benchmark(Benchmark.load(CARD, tmp_path), sandbox=lambda: process, limit=None)
-    with pytest.raises(InputError, match="only in Docker"):
-        process.open(None, None, ["/tmp"])
+    with pytest.raises(InputError, match="only in Docker"), process.open(None, None, ["/tmp"]):
+        pass
 
 
 def words(name, *arguments):
