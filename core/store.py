@@ -6,7 +6,7 @@ Each is first a file by itself, with a checksum and a spare, and later a member 
 import json
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -31,6 +31,7 @@ from .storage.checked_files import (
     write_checked,
 )
 from .storage.mending import damaged_files, mend_files
+from .storage.pack_file import LOSS
 from .storage.pack_index import PackIndex
 from .storage.packing import ONLY_RECORD, changing, pack_files, remove_empty_folders, remove_locks
 
@@ -133,6 +134,12 @@ class Store:
         Returns False if a file was lost, or had no spare, as in 0.1.0, where others may have been lost unseen.
         """
         return mend_files(self.root, self._packs, find_images)
+
+    def after_loss(self, reopen: Callable[[], None]) -> None:
+        """Calls `reopen` if `mend` has found packed files lost. After a kill within it, it is called again."""
+        if (mark := self._packs.folder / LOSS).exists():
+            reopen()
+            mark.unlink()
 
     @cached_property
     def _copies(self) -> TemporaryDirectory[str]:

@@ -66,7 +66,7 @@ FOR_THE_MODE = {"wrong_mode", "step_errored", "did_not_end", "crash", UNFORMATTE
 """The step did not do as its mode asks, so it stays free for an attempt under another mode."""
 
 FAULTS = {
-    "unforgeable": "Name a stronger `models.injector`, or try `forge: edit`.",
+    "unforgeable": "Name a stronger `models.injector`, or try the other `forge`, of `edit` and `instruct`.",
     "cut_off": "Raise the models' `max_tokens`.",
     "refused": "Check the models' settings against what the provider says.",
     "checker_error": "Name a stronger `models.checker`, or raise its `max_tokens`.",

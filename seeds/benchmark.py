@@ -165,6 +165,7 @@ class Benchmark:
         self._columns = (self._columns - {"row"}) | ({card.id} if card.id else set())
         self._source = DataSource(path, card.data, data and data.resolve(), self._columns, card.access)
         self._question_parts = QuestionParts(_JINJA, card.question, columns_in(card.question))
+        self._asks_a_column = bool(columns_in(card.question))
 
     @classmethod
     def load(cls, path: Path, data: Path | None = None) -> "Benchmark":
@@ -243,10 +244,12 @@ class Benchmark:
             if is_blank(question := fill(card.question)):
                 raise _NoQuestion("the question is empty. Fill it in, or remove the row.")
             alone = not any((card.environment, card.private, card.files, card.images, card.video, card.container))
+            if not self._asks_a_column and (name := next((n for n in row if f"{{{n}}}" in question), None)):
+                raise ValueError(f"every task would get the text {{{name}}}. Write {{{{ {name} }}}} for its column.")
             if column := self._question_parts.blank(values, row, stands_alone=alone):
                 raise _NoQuestion(
                     f"the question is empty, since {column!r} is. Fill it in, or remove the row. "
-                    "If that cell may be empty, put it inside {% if %} in the card."
+                    "If the question is whole without that cell, put it inside {% if %} in the card."
                 )
             field = "answer"
             answer = fill(card.answer or "") or None

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..errors import log
 from .checked_files import FindImages, for_spare, loose_files, spare_of, whole, write_checked, write_spare
-from .pack_file import Pack
+from .pack_file import LOSS, Pack
 from .pack_index import PackIndex
 
 
@@ -52,10 +52,10 @@ def _mend_packs(index: PackIndex, find_images: FindImages) -> bool:
     index.prepare()
     packs = index.on_disk()
     all_there = [pack.mend(find_images) for pack in packs]
-    numbers = {pack.number for pack in packs}
-    gone = sorted(set(range(1, max([*numbers, index.last_announced()]) + 1)) - numbers)
+    gone = index.gone()
     for number in gone:
         log.warning(f"Pack {number} is missing from {index.folder}, with its spare. It is made again where it can be.")
+        (index.folder / LOSS).touch()
         Pack.write(index.folder, number, [])  # So that this is said once.
     if (now := index.on_disk()) != packs:
         index.announce(now[-1])

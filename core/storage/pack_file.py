@@ -22,6 +22,8 @@ from .checked_files import FILE_NAME, SPARE, FindImages, for_spare, is_intact, s
 
 PACK_FORMAT = StoredFormat()
 PACK_NAME = re.compile(r"\d{6}-([0-9a-f]{12})-([0-9a-f]{12})\.sqlar")
+LOSS = ".loss"
+"""This file lies among the packs from when some of their members are lost, until what needed those is reopened."""
 _MEMBER = re.compile(rf"\w+/[0-9a-f]{{2}}/{FILE_NAME.pattern}")
 _UNREADABLE = (sqlite3.Error, zlib.error, TypeError, ValueError)
 
@@ -104,6 +106,8 @@ class Pack:
                 yield blobs[key], image
 
         mended = self.write(self.path.parent, self.number, chain(readable(), found_elsewhere()))
+        if lacking or not is_listed:
+            self.path.with_name(LOSS).touch()
         if mended != self and (lacking or not is_listed):
             lost = f"{len(lacking)} of its files are lost" if is_listed else "so is its spare"
             log.warning(f"{self.path} is missing or damaged, and {lost}. What it held is made again where it can be.")

@@ -9,6 +9,7 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
+from ..errors import log
 from .checked_files import SPARE, listed
 from .pack_file import PACK_NAME, Pack
 
@@ -48,10 +49,11 @@ class PackIndex:
         with self._changes.open("a") as file:
             file.write(f"\n{pack.number:06d}")
 
-    def last_announced(self) -> int:
-        """0 in a copy of the store, which has no locks."""
+    def gone(self) -> list[int]:
+        """The numbers of the packs that are missing with their spares. A copy of the store cannot tell of its last."""
         lines = self._changes.read_bytes() if self._changes.exists() else b""
-        return int(max(re.findall(rb"\d{6}", lines), default=0))
+        numbers = {pack.number for pack in self.on_disk()}
+        return sorted(set(range(1, max([0, *numbers, *map(int, re.findall(rb"\d{6}", lines))]) + 1)) - numbers)
 
     def candidates(self, name: str) -> list[Pack]:
         """The packs that hold a file whose key starts like this one's, the newest first."""
@@ -76,6 +78,8 @@ class PackIndex:
 
     def _follow(self, changes: int) -> None:
         packs = self.on_disk()
+        if self._seen_changes is None and (gone := self.gone()):
+            log.warning(f"Pack {gone[0]} is missing from {self.folder}, with its spare. Restore it from a copy.")
         if packs[: len(self._packs)] != self._packs:
             self._entries.clear()
             self._packs_read.clear()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 from ...core.errors import WarmstartError, log
 from ...core.store import DamagedFile
@@ -12,6 +13,8 @@ from ...injector.scheduling.job_results import JobHistory
 from ...seeds.collect import FAILED, UNPASSABLE
 from ...seeds.source_runner import UNCLEAR, UNFORMATTED
 from ..dataset import Dataset
+from ..parquet_files import SHARD_GLOB, is_shard, read_columns
+from .swap import set_aside
 
 _NO_VERDICT = {*FAULTS, *BARS_THE_STEP, UNCLEAR, UNFORMATTED, "crash", "timeout", "out_of_memory", "out_of_disk"}
 _NO_VERDICT |= {"bad_request", "environment_error"}
@@ -55,6 +58,14 @@ class EarlierRows:
 
     def lose(self, trace_id: str, error: DamagedFile) -> None:
         self._leaving[_LOST][trace_id] = str(error)
+
+    def copy_lost(self) -> None:
+        """A row that nothing can verify any more was still paid for, so the shard that holds it is set aside."""
+        out, lost = self._dataset.out, self._leaving.get(_LOST, {})
+        for path in filter(is_shard, sorted(out.glob(f"data/{SHARD_GLOB}"))) if lost else ():
+            with suppress(DamagedFile):
+                if any(row["id"] in lost for row in read_columns(path, ["id"])):
+                    set_aside(out, f"data/{path.name}", "holds rows that the store has lost")
 
     def announce(self) -> None:
         for cause, rows in self._leaving.items():

@@ -6,10 +6,12 @@ from functools import partial
 
 from ...core.errors import log
 from ...core.records import digest_bytes
-from ...core.store import DamagedFile
+from ...core.store import DamagedFile, Store
+from ...injector.attempt_record import Attempt
 from ...injector.scheduling.job_results import JobResults
 from ...injector.scheduling.run_plan import RunPlan
 from ...models.spend.ledger import Ledger, Reservation, Settlement
+from ...seeds.collect import Seed
 from ...seeds.source_runner import load_episode
 from ..dataset import Dataset
 from ..funnel import Funnel
@@ -28,6 +30,7 @@ def mend(dataset: Dataset) -> None:
     move_in(dataset.out, store)
     if manifest := dataset.find_manifest():
         _charge_what_is_missing(ledger.refresh(), manifest.funnel, dataset)
+    store.after_loss(partial(_reopen_all_that_lacks_a_file, store))
     if not (guarded and Publication.last(store)):
         _reopen_lost_seeds(dataset)
 
@@ -61,6 +64,29 @@ def _charge_what_is_missing(ledger: Ledger, published: Funnel, dataset: Dataset)
         f"{dataset.store.root / 'ledger.jsonl'} lacked {max(calls, 0)} call(s) that manifest.json counts. Their cost "
         "is charged again from there, so the budget holds."
     )
+
+
+def _reopen_all_that_lacks_a_file(store: Store) -> None:
+    """A lost pack may have held a part of any episode. Those are run again, and pay only for lost replies."""
+    whole: set[str | None] = {None}
+    for key in store.keys("episodes"):
+        try:
+            load_episode(store, key)
+            whole.add(key)
+        except DamagedFile:
+            store.remove("episodes", key)
+    tasks, facts = set(store.keys("tasks")), set(store.keys("sites"))
+
+    def is_whole(seed: Seed) -> bool:
+        return seed.episode in whole and seed.task in tasks
+
+    for key in store.keys("seeds"):
+        if (seed := store.get("seeds", key, Seed)) and not (is_whole(seed) and key in facts):
+            store.remove("seeds", key)
+    for key in store.keys("attempts"):
+        made = store.get("attempts", key, Attempt)
+        if made and not (is_whole(made.seed) and {made.rollout, made.search and made.search.failure} <= whole):
+            store.remove("attempts", key)
 
 
 def _reopen_lost_seeds(dataset: Dataset) -> None:

@@ -83,6 +83,7 @@ def publish(
         raise
     if chosen and (empty := sorted(plan.recipe["splits"].keys() - manifest.traces.keys())):
         log.warning(f"No trace fell in the split {', '.join(empty)}. Splits go by task: lower `attempts_per_seed`.")
+    earlier_rows.copy_lost()
     earlier_rows.announce()
     write_atomically(out / PENDING, publication.to_file())
     move_in(out, store)

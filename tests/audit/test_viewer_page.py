@@ -23,6 +23,7 @@ from scripted import ScriptedServer, text_of
 from viewing import api, viewing
 from warmstart.audit.browsing import row_index
 from warmstart.core.step import SpeakerPrompt, ToolDefinition
+from warmstart.core.store import Store
 
 pytestmark = pytest.mark.slow
 
@@ -390,7 +391,8 @@ def test_a_review_closes_the_other_views_until_it_is_done(page, made, tmp_path):
 
 def test_a_lost_store_or_shard_leaves_the_rest_in_view(made, tmp_path):
     out = shutil.copytree(made.dataset.out, tmp_path / "out")
-    shutil.rmtree(out / "store" / "episodes")
+    for key in (store := Store(out / "store")).keys("episodes"):
+        store.remove("episodes", key)
     with viewing(out) as server:
         fork = api(server, f"traces/{made.traces[0].id}")
         assert fork["run"]["changes"] and "missing" in fork["notes"][0]

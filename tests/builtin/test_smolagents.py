@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from harness import ERROR, PLAN, generate, instructed, with_roles, write_recipe
 from scripted import text_of
+from stored_files import files_in
 from warmstart.core.errors import InputError
 
 pytestmark = pytest.mark.slow
@@ -117,4 +118,4 @@ print('connect gave', socket.socket().connect_ex(('127.0.0.1', PORT)))
     assert KEY not in seen
     assert "34.65" not in seen
     assert f"Bearer {KEY}" in server.headers[0].values()
-    assert not any(KEY.encode() in path.read_bytes() for path in made.dataset.out.rglob("*") if path.is_file())
+    assert not any(KEY.encode() in data for data in files_in(made.dataset.out).values())

@@ -12,6 +12,7 @@ from drawn import bar_in, chart, colour_of, load_and_export, plain, shown
 from harness import asked_for, generate, generate_and_verify, instructed, with_roles, write_benchmark, write_recipe
 from programs import write_system
 from scripted import text_of, tool_call
+from stored_files import files_in
 from warmstart.core.errors import Halt, InputError
 from warmstart.flows.do_job import do_job
 from warmstart.flows.recipe import Recipe
@@ -145,7 +146,7 @@ def test_thirty_screens_are_stored_once_and_few_are_shown(tmp_path, serve, monke
         return f"Click {re.search(r'Slips by (.+)[.]', text_of(body['messages'][-1]))[1] if instructed(body) else 1}"
 
     def stored(folder=""):
-        files = [path.read_bytes() for path in (tmp_path / "out" / "store" / folder).rglob("*") if path.is_file()]
+        files = [data for name, data in files_in(tmp_path / "out" / "store").items() if f"{folder}/" in f"{name}/"]
         return sum(map(len, files)), [data for data in files if data.startswith(b"\x89PNG")]
 
     slips = count(2)

@@ -7,6 +7,7 @@ import pytest
 from drawn import colour_of, load_and_export, shown, write_video
 from harness import generate, generate_and_verify, instructed, with_roles, write_benchmark, write_recipe
 from scripted import text_of, tool_call
+from stored_files import files_in
 from warmstart.agents.tools.frames import read_frames
 from warmstart.core.errors import InputError
 from warmstart.models.reply import Refused
@@ -40,7 +41,7 @@ def test_eva_with_p1(tmp_path, serve, video):
     frames = json.loads(row["trajectory"])[3]["frames"]
     assert [frame["time_s"] for frame in frames] == [70, 90, 110]
     assert colour_of((tmp_path / "whowhen-pro" / "video_assets" / "eva" / frames[0]["path"]).read_bytes()) == "green"
-    stored = b"".join(path.read_bytes() for path in (tmp_path / "out" / "store").rglob("*") if path.is_file())
+    stored = b"".join(files_in(tmp_path / "out" / "store").values())
     assert stored.count(trace.steps[0].images[0]) == 1
     assert base64.b64encode(trace.steps[0].images[0])[:60] not in stored and b"ftyp" not in stored
 

@@ -108,6 +108,7 @@ BAD = [
     ({"grader": "grade.py"}, r"grader: .*file.py:function"),
     ({"family": "maths"}, r"family: .*Did you mean 'math'"),
     ({"format": 2}, r"format: it should be 1"),
+    ({"question": "Problem: {q}"}, r"question: .*every task would get the text \{q\}. Write \{\{ q \}\}"),
     ({"files": ["tables/{{ a }}.csv"]}, r"files: .*line 1: there is no tables/42.csv"),
     ({"outputs": ["../x"]}, r"outputs: .*leads out"),
     ({"rows": ""}, r"data: .*holds no tasks"),

@@ -12,6 +12,7 @@ from warmstart.audit.browsing.stored_jobs import StoredJobs
 from warmstart.core.storage import packing
 from warmstart.core.storage.background_packing import BackgroundPacking
 from warmstart.shards.dataset import Dataset
+from warmstart.shards.parquet_files import read_columns
 
 pytestmark = pytest.mark.slow
 KEYS = {
@@ -85,9 +86,21 @@ def test_the_loss_of_any_one_pack_costs_no_row_and_no_call(packed, copy, caplog)
     assert "Nothing was lost" in caplog.text
 
 
-def test_a_pack_that_is_lost_with_its_spare_leaves_a_run_that_finishes_and_verifies(packed, copy):
-    for number in (2, 5, 8):
-        for path in list(copy.glob(f"store/packs/*{number:06d}-*")):
-            path.write_bytes(b"")
+@pytest.mark.parametrize("place", [0, 0.3, 0.6, 0.99])
+def test_a_pack_that_is_lost_with_its_spare_costs_a_part_of_the_calls_and_no_trace(packed, copy, place):
+    packs, sent = sorted(copy.glob("store/packs/[!.]*")), len(packed[0].requests)
+    lost = packs[int(place * len(packs))]
+    for path in list(copy.glob(f"store/packs/*{lost.name}*")):
+        path.write_bytes(b"")
     made = run(copy.parent, packed[0])
     assert (made.stopped, len(made.traces), made.problems()) == (None, 6, [])
+    assert len(packed[0].requests) - sent < packed[2].funnel.calls / 2
+
+
+def test_rows_whose_packs_are_all_lost_are_named_and_set_aside(packed, copy, caplog):
+    shutil.rmtree(copy / "store" / "packs")
+    warmstart.load(copy).status()
+    assert "Pack 1 is missing" in caplog.text
+    run(copy.parent, packed[0], traces=1)
+    aside = {row["id"] for path in copy.glob("set-aside/data/*") for row in read_columns(path, ["id"])}
+    assert {trace.id for trace in packed[2].traces} <= aside | {trace.id for trace in warmstart.load(copy)}

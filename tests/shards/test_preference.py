@@ -126,8 +126,7 @@ def test_data_with_no_tape_is_refused(tmp_path):
 def test_a_trace_whose_fork_is_lost_is_left_out_and_counted(team, tmp_path):
     dataset = Dataset(team)
     (_, whole), (_, lost), (_, edited) = dataset.traces()
-    for path in (dataset.store.root / "episodes").rglob(f"*{dataset.attempt(lost.id).rollout[2:]}*"):
-        path.unlink()
+    dataset.store.remove("episodes", dataset.attempt(lost.id).rollout)
     traces = [whole, lost, edited.model_copy(update={"when": 0}), trace()]
     context = ExportContext(dataset.index.taxonomy, {}, dataset)
     done = export([("train", each) for each in traces], "preference", tmp_path / "to", context)

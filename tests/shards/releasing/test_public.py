@@ -2,7 +2,6 @@
 
 import io
 import json
-import zipfile
 from itertools import combinations
 
 import datasets
@@ -13,6 +12,7 @@ import warmstart
 from export_samples import SECRET, step, trace
 from judged import judge, write_logs
 from released_runs import rows_of
+from stored_files import files_in
 from warmstart.core.records import digest
 from warmstart.seeds.source_runner import load_episode
 from warmstart.shards.dataset import Dataset
@@ -24,19 +24,13 @@ from warmstart.taxonomy.modes import Taxonomy
 def contents(folder):
     """Every file by its name, with each archive and table opened."""
 
-    def opened(name, data):
-        if name.endswith(".zip"):
-            with zipfile.ZipFile(io.BytesIO(data)) as packed:
-                for member in packed.namelist():
-                    yield from opened(f"{name}/{member}", packed.read(member))
-        elif name.endswith(".parquet"):
-            table = pq.read_table(io.BytesIO(data))
-            yield name, f"{table.schema.metadata}{table.to_pylist()}"
-        else:
-            yield name, data.decode(errors="replace")
+    def text_of(name, data):
+        if not name.endswith(".parquet"):
+            return data.decode(errors="replace")
+        table = pq.read_table(io.BytesIO(data))
+        return f"{table.schema.metadata}{table.to_pylist()}"
 
-    paths = filter(lambda path: path.is_file(), folder.rglob("*"))
-    return dict(pair for path in paths for pair in opened(path.relative_to(folder).as_posix(), path.read_bytes()))
+    return {name: text_of(name, data) for name, data in files_in(folder).items()}
 
 
 def public_of(folder, *tests):
