@@ -170,7 +170,7 @@ class RunningEnvironment:
             self._send(request, then)
 
     def report(self, answer: str | None, cancelled: threading.Event | None = None) -> EnvironmentReport | None:
-        """None if the grader reads none. Raises Broken."""
+        """None if the grader reads none. Raises EnvironmentBroken."""
         if not self._task_environment.reports:
             return None
         request = Request.model_construct(method="POST", path="/result", body=json.dumps({"answer": answer}).encode())
@@ -182,7 +182,7 @@ class RunningEnvironment:
         return report if self.touched or report.success else report.model_copy(update={"detail": UNTOUCHED})
 
     def wait_until_ready(self) -> None:
-        """Raises Broken."""
+        """Raises EnvironmentBroken."""
         if self._ask(_CONNECT_ONLY, START_SECONDS, None) is None:
             fix = "Have it listen on 127.0.0.1, at the port in $WARMSTART_PORT, before any slow set-up."
             raise EnvironmentBroken(f"took no connection in {START_SECONDS:g} s. {fix}", "timeout")

@@ -1,1 +1,1 @@
-"""The three jobs in which a model reads finished traces: `evaluate`, `audit --judge` and `profile`."""
+"""The jobs in which a model works on finished traces: `evaluate`, `audit --judge`, `audit --retest` and `profile`."""
