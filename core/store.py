@@ -156,7 +156,8 @@ class Store:
         path = self.root / name
         if (data := whole(path)) is not None:
             return data
-        if (spare := whole(path, spare=True)) is not None or path.exists() or spare_of(path).exists():
+        if path.exists() or spare_of(path).exists():
+            spare = whole(path, spare=True)
             # A second look, since a run may have written both files since the first, or packed them.
             if (data := whole(path)) is not None:
                 return data

@@ -17,7 +17,7 @@ def damaged_files(root: Path, index: PackIndex) -> list[Path]:
 
 def mend_files(root: Path, index: PackIndex, find_images: FindImages) -> bool:
     """As `Store.mend` describes."""
-    guarded, lost = True, dict[str, list[Path]]()
+    guarded, lost = True, list[Path]()
     for name, has_spare in loose_files(root):
         data, spare = whole(path := root / name), whole(path, spare=True)
         guarded &= has_spare
@@ -29,11 +29,12 @@ def mend_files(root: Path, index: PackIndex, find_images: FindImages) -> bool:
         elif spare is not None:
             _restore(path, spare)
         else:
-            lost.setdefault(path.name, []).append(path)
-    blobs = {name for name in lost if not name.endswith(".json")}
+            lost.append(path)
+    blobs = {path.name: path for path in lost if not path.suffix}
     for key, image in find_images(blobs) if blobs else ():
-        _restore(lost.pop(key)[0], image)
-    for path in (path for paths in lost.values() for path in paths):
+        _restore(blobs[key], image)
+        lost.remove(blobs[key])
+    for path in lost:
         spare_of(path).unlink(missing_ok=True)
         if path.exists():
             path.replace(path.with_name(f".{path.name}.damaged"))

@@ -154,6 +154,6 @@ class RunPlan(Record):
             elif attempt:
                 self.enter_attempt(scheduler, job, attempt)
         for name in filter(scheduler.is_stopped, self.goal.sources):
-            seeds = [history.seeds[job] for job in history.seeds if job.source == name and not job.decoy]
+            seeds = [seed for job, seed in history.seeds.items() if job.source == name and not job.decoy]
             scheduler.why_stopped[name] = why_stopped(results.store, seeds)
         return scheduler
