@@ -71,6 +71,7 @@ class RunLoop:
         count_steps(loaded, history)
         self.holds_regraded_rows = holds_regraded_rows(loaded.dataset, history)
         self.scheduler = loaded.plan.scheduler(loaded.results, history)
+        self._launched = self.scheduler.numbers
         self.progress = Progress(loaded.recipe.traces, attempts=len(history.attempts))
         self.progress.tasks = sum(not job.decoy for job in history.seeds)
         self.progress.seeds = sum(seed.admitted and not job.decoy for job, seed in history.seeds.items())
@@ -101,16 +102,17 @@ class RunLoop:
                 try:
                     self._fill(submit)
                     if not self._in_flight:
-                        return
+                        break
                     with suppress(queue.Empty):
                         self._finish(*self._finished.get(timeout=0.5))
                     self._report()
-                    packing.keep_up(budget.ledger.total.calls + len(self.scheduler.numbers))
+                    packing.keep_up(budget.ledger.total.calls + len(self._launched))
                 except BaseException as error:
                     # Calls in flight are paid for, so they may finish, unless the user will not wait.
                     self.stopped = self.stopped or error
                     if not isinstance(error, Exception):
                         self.interrupt()
+        del self.scheduler  # Publishing builds its own, and two would set the peak of a large run's memory.
 
     def interrupt(self) -> None:
         self.stopped = Halt("Interrupted. Run the same command again to resume.")
@@ -119,7 +121,7 @@ class RunLoop:
 
     def publish(self) -> Funnel:
         loaded = self.loaded
-        history, self._history = self._history or loaded.results.history(self.scheduler.numbers), None
+        history, self._history = self._history or loaded.results.history(self._launched), None
         funnel = publish(loaded.dataset, loaded.plan, history, loaded.budget.ledger, loaded.runners, loaded.tasks)
         if self._last_unavailable and not self.stopped and funnel.traces < funnel.target:
             self.stopped = Halt(f"{self._last_unavailable} Some jobs were left undone. Run again to finish them.")
@@ -130,7 +132,7 @@ class RunLoop:
             job, self._next = self._next or self.scheduler.next_job(), None
             if job is None:
                 return
-            number, reason = self.scheduler.numbers[job], self.scheduler.reasons.pop(job, "")
+            number, reason = self._launched[job], self.scheduler.reasons.pop(job, "")
             self.loaded.results.launch(job, number, reason, self.scheduler.rollouts_needed(job))
             submit(job, lambda error, job=job: self._finished.put((job, error)))
             self._in_flight += 1
