@@ -50,6 +50,8 @@ def completion(arguments: Json, *, priced: bool) -> Any:
     Nothing reads the log. For a model that is not in the table, the two take a third of a call's CPU.
     """
     utils, arguments = litellm().utils, arguments | {"litellm_call_id": str(uuid.uuid4()), "is_async_call": False}
+    # LiteLLM alone knows whether a call goes to the Responses API. Those take this handler, which it renews hourly.
+    litellm().llms.custom_httpx.http_handler.get_httpx_client({"ssl_verify": None}).client = http_client(None)
     call, arguments = utils.function_setup("completion", utils.Rules(), datetime.now(), **arguments)
     call.claim_sync_success_log()  # It is written once, by whoever claims it first.
     if not priced:

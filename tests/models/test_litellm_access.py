@@ -44,17 +44,6 @@ def test_our_client_takes_litellms_ssl_settings(monkeypatch):
     assert uncached(None)["verify"] is False
 
 
-def test_a_request_that_was_answered_is_freed_with_no_collection(serve, monkeypatch):
-    sent = []
-    monkeypatch.setitem(litellm().client_session.event_hooks, "request", [lambda each: sent.append(weakref.ref(each))])
-    gc.disable()
-    try:
-        assert ask(serve(lambda body: "hi"), "openai/own").choices[0].message.content == "hi"
-        assert [request() for request in sent] == [None]
-    finally:
-        gc.enable()
-
-
 @pytest.mark.parametrize("model", ["gpt-5.4", "claude-haiku-4-5", "gemini/gemini-2.5-pro", "hosted_vllm/q", "search"])
 def test_an_error_has_the_servers_retry_after(serve, model):
     server = serve(lambda body: Http(429, {"error": {"message": "slow down"}}, {"Retry-After": "7"}))
@@ -115,3 +104,16 @@ def test_a_signed_reply_has_a_field_that_we_keep_and_its_signature_goes_back(ser
     assert message["provider_specific_fields"].keys() & litellm_access.SIGNATURE_FIELDS
     ask(server, model, [*ASKED, message, *ASKED])
     assert "SIGNED" in json.dumps(server.requests[1])
+
+
+@pytest.mark.parametrize(("model", "answer"), [("openai/own", "ok"), ("gpt-5.3-codex", Http(200, RESPONSES_REPLY))])
+def test_a_request_goes_through_our_client_and_is_freed_with_no_collection(serve, monkeypatch, model, answer):
+    sent = []
+    monkeypatch.setitem(litellm().client_session.event_hooks, "request", [lambda each: sent.append(weakref.ref(each))])
+    call = {"model": model, "messages": ASKED, "api_base": serve(lambda body: answer).url, "api_key": "dummy"}
+    gc.disable()
+    try:
+        assert litellm_access.completion(call, priced=False).choices[0].message.content == "ok"
+        assert [request() for request in sent] == [None]
+    finally:
+        gc.enable()
