@@ -16,7 +16,7 @@ from ..injector.scheduling.strong_agent import too_strong
 from ..models.settings import ModelSettings
 from ..models.spend.budget import BudgetSpent
 from ..shards.funnel import FEW_TASKS
-from .generate import generate, models_of
+from .generate import generate
 from .recipe import Recipe
 from .run_loop import Progress
 from .setup.loaded_recipe import LoadedRecipe
@@ -192,7 +192,7 @@ def _work_out(loaded: LoadedRecipe, lanes: int, traces: int) -> Estimate:
     ]
     warnings += [
         f"{label} reached its provider's rate limit in the pilot, so a higher `concurrency` will not shorten the run."
-        for label in sorted({model.settings.label for model in models_of(loaded) if model.line.slowed})
+        for label in sorted({model.settings.label for model in loaded.models if model.line.slowed})
     ]
     return Estimate(
         target=target,

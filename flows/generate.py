@@ -9,7 +9,6 @@ from ..core.records import Record
 from ..injector.scheduling.goal import SourceGoal
 from ..injector.scheduling.jobs import NATURAL
 from ..models.checked_models import Checked, save_checked
-from ..models.model import Model
 from ..shards.funnel import Funnel
 from ..shards.publishing.out_lock import check_out
 from .prefect.temporary_server import prefect_api
@@ -36,17 +35,13 @@ def generate(loaded: LoadedRecipe, has_room: HasRoom | None = None) -> tuple[Fun
     """Returns the funnel, and what ended the run early, if anything did. What was made by then is published."""
     recipe = loaded.recipe
     with open_run(loaded, has_room) as run:
-        models = models_of(loaded)
-        checked = {model.check_key: Checked(model.provider.sees, model.window) for model in models}
+        checked = {model.check_key: Checked(model.provider.sees, model.window) for model in loaded.models}
         save_checked(loaded.dataset.store, checked)
         if not run.has_work:
             return run.publish(), None
         # A wrong label leaves at once, since the run may be long, be killed or fail to start.
         if run.holds_regraded_rows:
             run.publish()
-        for model in models:
-            model.check()
-        progress_log.info("Preparing the sandbox and the models (a first run builds and downloads them)")
         loaded.prepare()
         progress_log.info("Starting Prefect (a few seconds)")
         with prefect_api():
@@ -57,15 +52,9 @@ def generate(loaded: LoadedRecipe, has_room: HasRoom | None = None) -> tuple[Fun
         return Funnel(**funnel), run.stopped
 
 
-def models_of(loaded: LoadedRecipe) -> list[Model]:
-    own = (model for runner in loaded.runners.values() for model in (*runner.models.values(), runner.grader_model))
-    return [*dict.fromkeys(filter(None, (*own, loaded.method.injector, loaded.method.checker)))]
-
-
 def check_run(loaded: LoadedRecipe) -> list[SourcePlan]:
     """The checks that a run makes before its first call. It writes nothing to OUT, and starts no model."""
-    for model in models_of(loaded):
-        model.check()
+    loaded.check_models()
     check_out(loaded.dataset.out)
     loaded.identity()
     progress_log.info("Building the sandboxes")

@@ -95,10 +95,21 @@ class LoadedRecipe:
     def results(self) -> JobResults:
         return JobResults(self.dataset.store, self.plan.keys)
 
+    @property
+    def models(self) -> list[Model]:
+        return [*self._models.values()]
+
+    def check_models(self) -> None:
+        """Loading skips a check that an earlier run has passed, since that imports LiteLLM."""
+        for model in self.models:
+            model.check()
+
     def prepare(self) -> None:
         """Build images and start local models, so that what fails here fails once, and before any call."""
+        self.check_models()
+        progress_log.info("Preparing the sandbox and the models (a first run builds and downloads them)")
         self.prepare_sandbox()
-        for model in self._models.values():
+        for model in self.models:
             model.provider.prepare()
 
     def prepare_sandbox(self) -> None:
