@@ -10,13 +10,13 @@ from pydantic import Field, FiniteFloat, StrictBool, model_validator
 
 from ..core.migrations import StoredFormat
 from ..core.records import Record, digest
-from ..core.text import Json
+from ..core.text import Json, copied
 from ..models.image_parts import DATA_URL, data_url, decoded
 from ..models.reply import Reply
 from ..models.shared_images import shared
 from ..sandbox.program import Limits
 from .image_limits import ImageUrl
-from .replay_rules import ReplayRules, map_texts
+from .replay_rules import ReplayRules
 
 Termination = Literal[
     "answered",
@@ -198,7 +198,7 @@ def _unpack(keys: list[str], store: Blobs) -> list[Call]:
     def get_call(key: str) -> Call:
         packed = get(key)
         # Only texts are shared: an edit of one message on its way to a provider must not reach an equal one.
-        messages = [map_texts(get_message(each), str) for each in packed.pop("messages")]
+        messages = [copied(get_message(each)) for each in packed.pop("messages")]
         _map_answer(packed, get_image)
         return Call(**packed | {"request": get(packed["request"]) | ({"messages": messages} if messages else {})})
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from ..core.records import Record
+from ..core.text import map_texts
 from ..sandbox.program import Program
 from .problem import Problem
 
@@ -95,11 +96,3 @@ def blanked(text: str, patterns: list[str]) -> str:
     for pattern in patterns:
         text = re.sub(pattern, "<volatile>", text)
     return text
-
-
-def map_texts(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, list):
-        return [map_texts(item, change) for item in value]
-    return {key: map_texts(item, change) for key, item in value.items()} if isinstance(value, dict) else value

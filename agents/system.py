@@ -16,9 +16,10 @@ from ..core.errors import InputError
 from ..core.files import write_atomically
 from ..core.records import Record, digest, digest_bytes
 from ..core.settings_files import Name, Settings, load_settings
+from ..core.text import map_texts
 from ..sandbox.program import Program, Runtime, can_fork
 from .problem import Problem
-from .replay_rules import ReplayRules, blanked, map_texts
+from .replay_rules import ReplayRules, blanked
 
 MAX_FILES_BYTES = 50 << 20
 SNAPSHOT = "warmstart-system.yaml"

@@ -13,10 +13,10 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from ..core.records import digest
-from ..core.text import Json
+from ..core.text import Json, map_texts
 from ..models.reply import Reply
 from .episode import Call, CallKey, Episode, StepNote
-from .replay_rules import ReplayRules, map_texts
+from .replay_rules import ReplayRules
 
 _PLAIN_IMAGE = re.compile(r"data:image/[a-z]+;base64,[A-Za-z0-9+/=]*")
 

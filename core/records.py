@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, cast
 
@@ -36,19 +37,23 @@ class Record(BaseModel):
 R = TypeVar("R", bound=Record)
 
 
+@cache
+def field_names(kind: type[Record]) -> set[str]:
+    """One set for a class. Pydantic gives each record its own, which is larger than the record."""
+    return set(kind.model_fields)
+
+
 class SharedParts:
     """Makes records that were read one by one share their equal parts, which takes a fraction of the memory."""
 
     def __init__(self, known: Iterable[Record] = ()) -> None:
         self._known = {record: record for record in known}
-        self._fields: dict[type, set[str]] = {}
 
     def of(self, record: R, **shared: Any) -> R:
         """An equal record. `shared` gives fields for which the caller has an equal value already."""
         with suppress(TypeError, KeyError):  # One that holds a list has no hash.
             return cast(R, self._known[record])
-        # Pydantic gives each record a set of its fields' names, which is larger than the record.
-        fields = self._fields.setdefault(kind := type(record), set(kind.model_fields))
+        fields = field_names(kind := type(record))
         values = {name: shared[name] if name in shared else self._part(getattr(record, name)) for name in fields}
         made = kind.model_construct(fields, **values)
         with suppress(TypeError):

@@ -1,13 +1,12 @@
 """The four kinds of job. A job says only what to try, so it outlives a change of model, prompt or grader."""
 
 import sys
-from functools import cache
 from typing import Annotated, Any, TypeVar
 from weakref import WeakValueDictionary
 
 from pydantic import AfterValidator, Field
 
-from ...core.records import Record, digest
+from ...core.records import Record, digest, field_names
 from ...models.model import Scope
 
 NATURAL = "(natural)"
@@ -28,17 +27,11 @@ Shared = Annotated[R, AfterValidator(shared)]
 SharedText = Annotated[str, AfterValidator(sys.intern)]
 
 
-@cache
-def _field_names(kind: type[Record]) -> set[str]:
-    return set(kind.model_fields)
-
-
 class _Small(Record):
     """A run holds tens of thousands of these."""
 
     def model_post_init(self, context: Any, /) -> None:
-        # Its own set of the fields that were given would be most of its size.
-        object.__setattr__(self, "__pydantic_fields_set__", _field_names(type(self)))
+        object.__setattr__(self, "__pydantic_fields_set__", field_names(type(self)))
 
 
 class _Job(_Small):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ...core.errors import InputError, log, unknown
-from ...core.text import Json, clean
+from ...core.text import Json, clean, copied
 from ..image_parts import most_tokens, urls_in
 from ..local import launch
 from ..local.llama_server import CONTEXT_TOKENS
@@ -157,9 +157,9 @@ class Provider:
 
     def _call(self, request: Json, max_tokens: int, headers: dict[str, str] | None) -> tuple[Json, Any]:
         """The request as it was fitted to the model, and LiteLLM's response."""
-        fitted = quirks.fit(_copied(request), self.facts, max_tokens)
+        fitted = quirks.fit(copied(request), self.facts, max_tokens)
         # Another copy, since LiteLLM edits messages in place.
-        arguments = _copied(fitted) | self.prepare() | {"timeout": self.settings.timeout}
+        arguments = copied(fitted) | self.prepare() | {"timeout": self.settings.timeout}
         if self.settings.service_tier:
             arguments["service_tier"] = self.settings.service_tier
         if headers and self.settings.api_base:
@@ -211,13 +211,6 @@ class Provider:
             log.warning(f"{self.settings.label} does not say how many tokens a call took, so each counts at its worst.")
             return self.worst_case(request, max_tokens)
         return self.prices.of(response)
-
-
-def _copied(value: Any) -> Any:
-    """A deep copy of JSON that shares its texts, at a fifth of the cost of `deepcopy`."""
-    if isinstance(value, dict):
-        return {key: _copied(item) for key, item in value.items()}
-    return [_copied(item) for item in value] if isinstance(value, list) else value
 
 
 def _ending(choice: Any) -> str:
