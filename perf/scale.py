@@ -5,7 +5,8 @@
 
 The provider answers at once. Its agent adds five numbers, one a step, and mends most injected errors, so about a
 quarter of the attempts are kept. It slips by itself on some tasks, which give the natural traces, and one source has an
-image with each task. The evidence is the paper's. Each run is then verified, loaded with `datasets`, and run again.
+image with each task. The evidence is the paper's. Each run is then verified, loaded with `datasets`, and run again,
+and each label is held against the first step whose sum is wrong.
 """
 
 import os
@@ -16,10 +17,12 @@ import sys
 import time
 from collections import deque
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 import bench
 import chain
+import warmstart
 from harness import instructed, with_roles, write_benchmark, write_recipe
 from PIL import Image
 from programs import write_system
@@ -85,6 +88,16 @@ def count_files(out: Path) -> int:
     return sum(len(folders) + len(files) for _, folders, files in os.walk(out))
 
 
+def right_labels(out: Path) -> int:
+    right = 0
+    for trace in warmstart.load(out):
+        sums = accumulate(map(int, re.findall(r"\d+", trace.question)))
+        said = (int(re.findall(r"\d+", step.text)[-1]) for step in trace.steps)
+        wrong = [step for step, pair in enumerate(zip(said, sums, strict=False)) if pair[0] != pair[1]]
+        right += trace.when == min(wrong, default=NUMBERS)
+    return right
+
+
 def generate(recipe: Path, measured: Measured, forged: list[int], kill_at: float) -> None:
     """Until it ends, or has forged this many steps."""
     began, counted = time.monotonic(), time.monotonic()
@@ -130,6 +143,7 @@ def measure(where: Path, traces: int) -> Measured:
         [sys.executable, "-c", LOAD, out, where / "cache"], capture_output=True, text=True, check=True
     )
     print(f"  `datasets` loads {rows.stdout.strip()} rows, and {bench.verified(out)}", flush=True)
+    print(f"  {right_labels(out)} labels name the first wrong step", flush=True)
     began = time.monotonic()
     calls = bench.warmstart("generate", recipe)["calls"] - funnel["calls"]
     print(f"  run again: {calls} calls, {time.monotonic() - began:.0f} s", flush=True)
