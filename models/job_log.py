@@ -66,7 +66,10 @@ class JobLog(Record):
 
     @field_serializer("entries")
     def _compress(self, entries: list[LogEntry]) -> str:
-        return base64.b64encode(lzma.compress(_ENTRIES.dump_json(entries), preset=1)).decode()
+        data = _ENTRIES.dump_json(entries)
+        # The preset's own dictionary takes 9 MB to work with, which the allocator would keep for each thread.
+        sized = {"id": lzma.FILTER_LZMA2, "preset": 1, "dict_size": min(max(len(data), 4096), 1 << 20)}
+        return base64.b64encode(lzma.compress(data, filters=[sized])).decode()
 
     @field_validator("entries", mode="before")
     @classmethod

@@ -151,12 +151,12 @@ def measure(where: Path, traces: int) -> Measured:
 
 
 def main(sizes: list[int]) -> None:
-    found = []
+    found = {}
     for traces in sizes:
         with bench.folder() as where:
-            found.append(measure(where, traces))
-    if found[1:]:
-        first, last = found[0], found[-1]
+            found[traces] = measure(where, traces)
+    if len(found) > 1:
+        first, last = found[min(found)], found[max(found)]
         print(f"time: {last.seconds / first.seconds:.1f} times; memory: {last.megabytes / first.megabytes:.2f} times")
 
 
