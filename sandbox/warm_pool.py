@@ -40,9 +40,9 @@ def launched(
     """Start the program from fresh state. Leaving the context kills all that it started."""
     parent = replace(program, files={}, modes={}, outputs=(), clock=program.clock and 1)
     key = (sandbox, parent, limits.memory_mb, limits.processes)
-    with ExitStack() as stack:
-        if kept := _take(key):
-            stack.enter_context(kept.stack)
+    kept = _take(key)
+    with kept.stack if kept else ExitStack() as stack:
+        if kept:
             guest = kept.guest
         else:
             guest = GuestConnection(stack.enter_context(sandbox.open(program.runtime, limits, program.writable)))

@@ -1,5 +1,6 @@
 """Episodes that follow one another in one sandbox, as forks of one parent."""
 
+import inspect
 import json
 import os
 import threading
@@ -12,6 +13,8 @@ from warmstart.agents.replay_rules import ReplayRules
 from warmstart.agents.run import run
 from warmstart.agents.tape import Tape
 from warmstart.core.errors import Halt, InputError
+from warmstart.sandbox import warm_pool
+from warmstart.sandbox.engines.process import Pipes
 from warmstart.sandbox.program import Limits
 
 COLD = ["env", "python", "agent.py"]
@@ -34,6 +37,16 @@ def test_the_next_episode_has_the_same_parent_and_none_of_its_state(tmp_path, sa
     assert first.answer == second.answer
     assert first.calls[0].request == second.calls[0].request
     assert "mark" not in first.calls[0].reply.text
+
+
+def test_closing_a_guest_takes_no_deeper_a_stack_for_its_many_episodes(tmp_path, process, monkeypatch):
+    warm_pool.drain()
+    system, close, depths = make_system(tmp_path, "answer('1')"), Pipes.close, []
+    monkeypatch.setattr(Pipes, "close", lambda pipes: depths.append(len(inspect.stack(0))) or close(pipes))
+    for episodes in (1, 4):
+        assert [play(system, process).answer for _ in range(episodes)] == ["1"] * episodes
+        warm_pool.drain()
+    assert depths == [depths[0]] * 2
 
 
 def test_a_tape_replays_warm_or_cold_however_it_was_recorded(tmp_path, sandbox):
