@@ -1,7 +1,9 @@
 """The command line. Exit 0: done. 1: ran, but fell short. 2: bad input."""
 
+import ctypes
 import errno
 import logging
+import platform
 import signal
 import sys
 import traceback
@@ -14,6 +16,8 @@ from ..core.errors import WarmstartError
 from ..core.text import visible
 from .commands import auditing, authoring, exporting, generating, housekeeping, reading, reviewing, scoring
 from .output.closed_pipes import outlast_readers
+
+_M_ARENA_MAX = -8
 
 app = typer.Typer(
     help="Generate agent failures in which it is known who made the decisive error, when, and in which mode.",
@@ -59,7 +63,14 @@ def _plain_traceback(error: BaseException) -> str:
     return visible("".join(traceback.format_exception(error))).rstrip()
 
 
+def _share_one_heap() -> None:
+    """glibc gives threads up to eight heaps a core, and each keeps the room of the largest table that it has held."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
 def main() -> None:
+    _share_one_heap()
     outlast_readers()
     logging.setLogRecordFactory(_PlainRecord)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
