@@ -7,11 +7,12 @@ import json
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from filelock import FileLock
 
@@ -42,6 +43,8 @@ R = TypeVar("R", bound=Record)
 _KEY = re.compile(r"[0-9a-f]{8,64}")
 _REMOVED = with_checksum(1, None)
 """It takes the place of a record, since a pack may hold that too, and no pack is changed."""
+_thread_locks = WeakValueDictionary[tuple[Path, str], threading.Lock]()
+_making_a_lock = threading.Lock()
 
 
 class Store:
@@ -50,6 +53,8 @@ class Store:
     def __init__(self, root: Path, *, use_spares: bool = True) -> None:
         """Without `use_spares`, reading a damaged file raises DamagedFile even where its spare is whole."""
         self.root = root
+        self.is_shared = True
+        """Whether another process may be writing to it."""
         self._use_spares = use_spares
         self._packs = PackIndex(root)
         self._told: set[Path] = set()
@@ -107,9 +112,16 @@ class Store:
                 return copy
         return path
 
+    def turn(self, key: str) -> AbstractContextManager[object]:
+        """Keeps two threads or workers from making the same record. A file's lock costs as much as writing one."""
+        return self.lock(key) if self.is_shared else self.thread_lock(key)
+
     def lock(self, key: str) -> FileLock:
-        """Keeps two threads or workers from paying for the same thing."""
         return FileLock(self.root / self._name("locks", key))
+
+    def thread_lock(self, key: str) -> threading.Lock:
+        with _making_a_lock:
+            return _thread_locks.setdefault((self.root, key), threading.Lock())
 
     def pack(self, cancelled: threading.Event | None = None) -> None:
         """Move the files into packs, if there are many. Others may read and write meanwhile, and only one may pack."""

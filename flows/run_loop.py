@@ -203,6 +203,8 @@ class RunLoop:
 @contextmanager
 def open_run(loaded: LoadedRecipe, has_room: HasRoom | None = None) -> Iterator[RunLoop]:
     with locked(loaded.dataset.out):
+        # That lock keeps every other process out, except the run's own workers.
+        loaded.dataset.store.is_shared = loaded.budget.ledger.is_shared = loaded.recipe.runner.kind != "threads"
         loaded.save()
         loaded.budget.forfeit_open()
         run = RunLoop(loaded, has_room)

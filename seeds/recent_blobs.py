@@ -1,4 +1,4 @@
-"""The small blobs that a source's episodes last used. A rollout repeats its seed's, and is read once stored."""
+"""The small blobs that episodes last used. A rollout repeats its seed's, and is read once stored."""
 
 from ..core.records import digest_bytes
 from ..core.store import Store

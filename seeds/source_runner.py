@@ -129,7 +129,7 @@ class SourceRunner:
 
         state = [grader.environment.program.key, grader.by_state, task.row] if grader.environment else []
         key = digest(self._run_key, task.problem.key, task.problem.outputs, scope.key, *state, *task.setting)
-        with self.store.lock(key):
+        with self.store.turn(key):
             stored = self.store.get("episodes", key, StoredEpisode)
             if stored is None or stored.drifted_without(self.system.added_volatile):
                 made = run(
@@ -172,7 +172,7 @@ class SourceRunner:
         return GradedEpisode(key, episode, "void", detail, verdict)
 
     def episode(self, key: str) -> Episode:
-        return self.store.require("episodes", key, StoredEpisode).unpack(self._blobs)
+        return load_episode(self.store, key, self._blobs)
 
     def replay(self, task: Task, episode: Episode) -> None:
         """Raises Drift unless the whole episode replays exactly."""
@@ -200,7 +200,7 @@ class SourceRunner:
             return None if found and found.unclear and self.grader_model and grader.terms(task) else found
 
         if (verdict := settled()) is None:  # Most answers have been given before, and need no lock.
-            with self.store.lock(key), collecting() as asked:
+            with self.store.turn(key), collecting() as asked:
                 if (verdict := settled()) is None:
                     verdict = grader.grade(
                         task,
@@ -225,5 +225,5 @@ def _with_system_text(request: Json, text: str) -> Json:
     return request | {"messages": [{"role": "system", "content": text}, first, *rest]}
 
 
-def load_episode(store: Store, key: str) -> Episode:
-    return store.require("episodes", key, StoredEpisode).unpack(store)
+def load_episode(store: Store, key: str, recent: RecentBlobs | None = None) -> Episode:
+    return store.require("episodes", key, StoredEpisode).unpack(recent or store)

@@ -65,14 +65,14 @@ def claim(store: Store, key: str, owner: str) -> bool:
 
 
 def first_owner(store: Store, key: str, owner: str) -> str:
-    with store.lock(key):
+    with store.turn(key):
         if (first := store.get("claims", key, ForgedStepOwner)) is None:
             store.put("claims", key, first := ForgedStepOwner(owner=owner))
     return first.owner
 
 
 def release(store: Store, key: str, owner: str) -> None:
-    with store.lock(key):
+    with store.turn(key):
         if not is_taken(store, key, owner):
             store.remove("claims", key)
 

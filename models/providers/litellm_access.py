@@ -39,9 +39,17 @@ def litellm() -> Any:
     litellm.client_session = http_client(None)
     litellm.disable_token_counter = True  # It would tokenise each prompt to Ollama, only to have a default.
     litellm.suppress_debug_info = True
+    _time_calls_only_for_listeners(litellm)
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module="pydantic|litellm")
     return litellm
+
+
+def _time_calls_only_for_listeners(litellm: Any) -> None:
+    """It opens an event loop after each call, to tell its `service_callback`s how long that took."""
+    timings = litellm.litellm_core_utils.logging_utils._get_service_logger()
+    tell = timings.service_success_hook
+    timings.service_success_hook = lambda **call: tell(**call) if litellm.service_callback else None
 
 
 def completion(arguments: Json, *, priced: bool) -> Any:

@@ -26,7 +26,7 @@ class Budget:
         """Set a call's worst-case cost aside. If it does not fit, wait for the calls in flight to settle lower."""
         ledger = self.ledger
         while not self.cancelled.is_set():
-            with ledger.reading, ledger.writing:
+            with ledger.writing():
                 held = list(ledger.refresh().open.values()) if self.limit is not None else []
                 committed = ledger.total.known_dollars + sum(each.worst for each in held)
                 if self.limit is None or worst == 0 or committed + worst <= self.limit:

@@ -2,9 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Literal
-from weakref import WeakValueDictionary
 
 from pydantic import Field
 
@@ -16,9 +14,6 @@ from ...core.text import Json
 from ..providers.error_kinds import without_keys
 from ..reply import Refused, Reply
 from .paid_call import Busy
-
-_turns = WeakValueDictionary[tuple[Path, str], threading.Lock]()
-_turns_lock = threading.Lock()
 
 
 def _to_one_shape(old: Json) -> Json:
@@ -63,8 +58,7 @@ class Journal:
 
     def turn(self, key: str) -> threading.Lock:
         """Of two threads with one call, the second waits for this lock, and then finds the entry."""
-        with _turns_lock:
-            return _turns.setdefault((self.store.root, key), threading.Lock())
+        return self.store.thread_lock(key)
 
     def fetch_once(self, key: str, what: str, fetch: Callable[[], JournalEntry]) -> JournalEntry:
         """The entry of something on the web. Raises Unavailable at its first outage, and Refused at a later one."""

@@ -8,7 +8,7 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -74,28 +74,34 @@ Entry = Reservation | Settlement
 
 
 class Ledger:
-    """Every thread and worker appends under one file lock, and catches up on the others' lines."""
+    """Every thread and worker appends under one lock, and catches up on the others' lines."""
 
     def __init__(self, folder: Path) -> None:
         self.total = Usage()
         self.accounts: defaultdict[str, Usage] = defaultdict(Usage)
         self.open: dict[str, Reservation] = {}
-        self.writing = FileLock(folder / "locks" / "ledger")
-        self.reading = threading.RLock()
+        self.is_shared = True
+        """Whether another process may be writing to it."""
+        self._threads, self._processes = threading.RLock(), FileLock(folder / "locks" / "ledger")
         self._main, self._spare = _LedgerFile(folder / "ledger.jsonl"), _LedgerFile(folder / ".ledger.jsonl.spare")
         self._early: dict[str, Settlement] = {}
         """One file may give a settlement before the other has given its reservation."""
 
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Nobody else appends meanwhile. Threads queue at their own lock first, since the file's is polled."""
+        with self._threads, self._processes if self.is_shared else nullcontext():
+            yield
+
     def append(self, *entries: Entry) -> None:
         lines = b"".join(map(_line, entries))
-        # Threads queue at their own lock first, since the file's is polled.
-        with self.reading, self.writing:
+        with self.writing():
             self._main.append(lines)
             self._spare.append(lines)
 
     def refresh(self) -> "Ledger":
         """The two files are read side by side, so memory holds only the lines in which they differ."""
-        with self.reading:
+        with self._threads:
             for in_spare, in_main in zip_longest(self._spare.new_lines(), self._main.new_lines()):
                 if in_spare == in_main and not (self._main.alone or self._spare.alone):
                     self._enter(self._main.entry(in_main))
@@ -110,7 +116,7 @@ class Ledger:
 
     def mend(self) -> None:
         """Give each of the two files the lines that only the other has."""
-        with self.reading, self.writing:
+        with self.writing():
             for file, other in ((self._main, self._spare), (self._spare, self._main)):
                 self.refresh()
                 if other.alone:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
+from ...agents.episode import Episode
 from ...agents.system import System
 from ...core.errors import InputError, log
 from ...core.store import DamagedFile
@@ -14,6 +15,7 @@ from ...injector.scheduling.jobs import AttemptJob, ForkJob, Job, SeedJob
 from ...injector.scheduling.run_plan import RunPlan
 from ...models.spend.ledger import Usage
 from ...seeds.collect import Seed
+from ...seeds.recent_blobs import RecentBlobs
 from ...seeds.source_runner import SourceRunner, load_episode
 from ...seeds.task import Task
 from ..dataset import Dataset
@@ -35,7 +37,7 @@ class Tables:
         tasks: Mapping[str, Mapping[str, Task]],
     ) -> None:
         self._dataset, self._plan, self._history = dataset, plan, history
-        self._tasks = tasks
+        self._tasks, self._blobs = tasks, RecentBlobs(dataset.store)
         self._systems = {runner.system.key: runner.system for runner in runners.values()}
         self._splits: dict[str, str] = {}
 
@@ -88,7 +90,7 @@ class Tables:
     def _trace(self, attempt: Attempt) -> Trace:
         seed, dataset = attempt.seed, self._dataset
         try:
-            passed, failed = (load_episode(dataset.store, key or "") for key in (seed.episode, attempt.rollout))
+            passed, failed = self._episode(seed.episode), self._episode(attempt.rollout)
             return trace_row(attempt, self._task(seed), self._system(seed), passed, failed)
         except DamagedFile as error:
             rows = (
@@ -102,13 +104,16 @@ class Tables:
 
     def _seed(self, job: Job, seed: Seed) -> SeedRow | None:
         try:
-            episode = load_episode(self._dataset.store, seed.episode or "")
+            episode = self._episode(seed.episode)
             run = run_row(seed, self._task(seed), self._system(seed), episode)
         except DamagedFile as error:
             log.warning(f"{error} Without it, seeds/ lacks the seed {seed.id}.")
             return None
         own = seed.model_dump(include={"source", "agent_model", "decoy_steps", "warmstart_version"})
         return SeedRow(**dict(run), **own, job=job.id)
+
+    def _episode(self, key: str | None) -> Episode:
+        return load_episode(self._dataset.store, key or "", self._blobs)
 
     def _split(self, seed: Seed) -> str:
         """By today's `splits` for every row, so that no task lies in two."""
