@@ -9,6 +9,7 @@ from typing import Annotated, Protocol
 
 from pydantic import AfterValidator, Field
 
+from ..core.errors import InputError
 from ..core.settings_files import Settings
 from .task_image import TaskImage
 
@@ -139,6 +140,17 @@ class Sandbox(Protocol):
     ) -> AbstractContextManager[Channel]:
         """As `open`, in a new container of the task's image, which is built if need be. Raises InputError."""
         ...
+
+
+class NoEngine(InputError):
+    """Docker does not answer. `cause` is for a command that has no `--sandbox`."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.cause} To run the agent and the code that it writes with no isolation, pass `--sandbox process`."
 
 
 NO_TASK_IMAGES = (

@@ -20,7 +20,7 @@ from ...models.model import Model
 from ...models.settings import ModelChoice, ModelSettings
 from ...models.spend.budget import Budget
 from ...sandbox.choose_engine import SandboxKind, make_sandbox
-from ...sandbox.program import Limits, Sandbox
+from ...sandbox.program import Limits, NoEngine, Sandbox
 from ...seeds.benchmark import Benchmark
 from ...seeds.collect import Seed
 from ...seeds.graders.grader import Grader
@@ -165,8 +165,7 @@ class SavedSources:
         try:
             return make_sandbox(made_with if self._trust else "docker")
         except InputError as error:
-            # An engine's own advice ends with `--sandbox`, which `audit` lacks.
-            cause = str(error).partition(" To run the agent")[0]
+            cause = error.cause if isinstance(error, NoEngine) else str(error)
             other = f" If you trust the dataset, add --trust, to run it as it was made, in `{made_with}`."
             raise InputError(cause + other * (not self._trust and made_with != "docker")) from None
 

@@ -22,7 +22,7 @@ from ...core.errors import Halt, InputError, Unavailable
 from ...core.files import cache_dir
 from ...core.records import digest
 from ...core.text import shorten
-from ..program import BOOT, COMPILE, GUEST, LINK, WORKDIR, Channel, Limits, Runtime
+from ..program import BOOT, COMPILE, GUEST, LINK, WORKDIR, Channel, Limits, NoEngine, Runtime
 from ..task_image import TaskImage
 from .engine_traits import EngineTraits
 from .task_containers import TaskContainers
@@ -78,10 +78,9 @@ class DockerSandbox:
         try:
             self._client = docker.from_env(max_pool_size=256)
         except DockerException:
-            raise InputError(
+            raise NoEngine(
                 f"No Docker engine answers at {os.environ.get('DOCKER_HOST', 'its default address')}. Start Docker, "
-                "or point DOCKER_HOST at an engine that you may use, such as the socket of `podman system service`. "
-                "To run the agent and the code that it writes with no isolation, pass `--sandbox process`."
+                "or point DOCKER_HOST at an engine that you may use, such as the socket of `podman system service`."
             ) from None
         self._traits = EngineTraits(self._client)
         self._ready: set[str] = set()

@@ -3,10 +3,12 @@
 When this file and test_wire.py pass with a newer LiteLLM, its upper bound in pyproject.toml may be raised.
 """
 
+import asyncio
 import gc
 import json
 import ssl
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -32,6 +34,16 @@ def test_a_call_is_not_logged_and_is_priced_once_at_most(serve, monkeypatch, pri
     assert (len(prices), logs) == (priced, [])
     assert cost == (litellm().completion(**call).hidden_params["response_cost"] if priced else None)
     assert logs or not priced
+
+
+@pytest.mark.parametrize("listeners", [[], ["a listener"]])
+def test_a_call_opens_an_event_loop_only_to_tell_a_listener(serve, monkeypatch, listeners):
+    loops = []
+    monkeypatch.setattr(litellm(), "service_callback", listeners)
+    monkeypatch.setattr(asyncio, "run", lambda work: loops.append(work.close()))
+    with ThreadPoolExecutor(1) as thread:  # As every call is made, with no loop of its own.
+        thread.submit(ask, serve(lambda body: "hi"), "openai/own").result()
+    assert len(loops) == len(listeners)
 
 
 def test_our_client_takes_litellms_ssl_settings(monkeypatch):
