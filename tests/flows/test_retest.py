@@ -21,6 +21,7 @@ from warmstart.flows.judges import saved_sources
 from warmstart.flows.judges.retest import RetestRunner
 from warmstart.injector.scheduling.run_plan import RunPlan
 from warmstart.models.spend.budget import BudgetSpent
+from warmstart.sandbox.program import NoEngine
 from warmstart.shards.corpus import Corpus
 from warmstart.shards.dataset import Dataset
 
@@ -165,7 +166,7 @@ def test_a_strangers_recipe_needs_trust(tmp_path, agent, budget, risk):
 
 def test_without_trust_it_asks_for_docker_whatever_the_recipe_says(tmp_path, monkeypatch):
     def absent(kind):
-        raise InputError(f"No {kind}.")
+        raise NoEngine(f"No {kind}.")
 
     monkeypatch.setattr(saved_sources, "make_sandbox", absent)
     data = with_recipe(OLD, tmp_path / "out", sandbox="process", models={"agent": "gpt-4o", "injector": "gpt-4o"})
