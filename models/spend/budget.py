@@ -35,8 +35,9 @@ class Budget:
                     ledger.append(reservation)
                     return reservation
             if not any(each.until > time.time() for each in held):
+                # It names no sum that is left, since smaller calls may still fit before the run has stopped.
                 raise BudgetSpent(
-                    f"The next call could cost up to ${worst:.4f}, and ${max(self.limit - committed, 0):.4f} is left "
+                    f"The next call could cost up to ${worst:.4f}, which is more than is left "
                     f"of ${self.limit:g}. Raise `{self._setting}`, or lower the models' `max_tokens`, and run again."
                 )
             self.cancelled.wait(0.05)

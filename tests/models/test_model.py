@@ -194,8 +194,10 @@ def test_the_last_object_of_the_right_shape_counts_and_the_text_false_is_false()
     assert not read_object(
         'Draft: {"ok": true} {broken ```json\n{"ok": "False", "why": "a\nb"}\n``` {"x": 1}', Answer
     ).ok
-    with pytest.raises(Unreadable):
+    with pytest.raises(Unreadable, match=r"has a wrong `ok` \(Input should be a valid boolean"):
         read_object('{"ok": "perhaps"}', Answer)
+    with pytest.raises(Unreadable, match="is not a JSON object with ok"):
+        read_object('{"fine": true}', Answer)
 
 
 def test_an_unreadable_object_is_asked_for_once_more(tmp_path, serve):
