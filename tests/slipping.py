@@ -60,7 +60,7 @@ def words_in(calls):
 
 
 class MemoryStore(dict):
-    def lock(self, key):
+    def turn(self, key):
         return nullcontext()
 
     def get(self, folder, key, shape):
