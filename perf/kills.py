@@ -22,6 +22,7 @@ import datasets
 import pyarrow.parquet as pq
 import warmstart
 import yaml
+from warmstart.core.store import Store
 from warmstart.flows.prefect.temporary_server import QUIET, prefect_api
 
 MOMENTS, FIRST_TRACES, SLOTS = 200, 12, 4
@@ -200,7 +201,7 @@ def report(trial: Trial) -> None:
     # Each call is reserved before it is sent. Those that a signal cut short were never settled with a reply.
     store = trial.out / "store"
     in_flight = (store / "ledger.jsonl").read_text().count('"worst"') - warmstart.load(trial.out).status().calls
-    again = len(trial.provider.requests) - len(list(store.glob("journal/*/*.json")))
+    again = len(trial.provider.requests) - len(Store(store).keys("journal"))
     print(f"{again} of {len(trial.provider.requests)} calls were paid for again; {in_flight} were cut short")
 
 
