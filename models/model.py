@@ -138,7 +138,8 @@ class Model:
         return 1 if (request | self.settings.sampling()).get("temperature") == 0 else 2
 
     def _entry(self, key: str, request: Json, max_tokens: int, scope: Scope) -> JournalEntry:
-        with self._journal.turn(key):
+        # Of two threads with one call, the second waits here, and then finds the entry.
+        with self._journal.store.thread_lock(key):
             entry = self._journal.get(key)
             if entry and not self._worth_resending(entry, max_tokens):
                 return entry

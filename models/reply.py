@@ -83,14 +83,15 @@ def read_object(text: str, shape: type[T]) -> T:
     """The last JSON object of this shape, since a model may draft one answer and end on another."""
     # A draft in its thinking is no answer. A tag inside the object that opens a reply is only a quote.
     said = text if re.match(r"\s*(```\w*\s*)?\{[^}]*</?think", text) else without_thinking(text)
-    faults = []
+    fault = None
     for value in reversed(list(_objects_in(said))):
         try:
             return shape.model_validate(value)
         except ValidationError as error:
-            if all(each["loc"] and each["type"] != "missing" for each in error.errors()):
-                faults += [f"has a wrong `{each['loc'][0]}` ({each['msg']})" for each in error.errors()]
-    fault = faults[0] if faults else f"is not a JSON object with {', '.join(shape.model_fields)}"
+            problems = error.errors()
+            if not fault and all(each["loc"] and each["type"] != "missing" for each in problems):
+                fault = f"has a wrong `{problems[0]['loc'][0]}` ({problems[0]['msg']})"
+    fault = fault or f"is not a JSON object with {', '.join(shape.model_fields)}"
     raise Unreadable(f"the reply {fault}: {text[:200]!r}")
 
 

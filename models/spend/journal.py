@@ -1,6 +1,5 @@
 """The journal: what each model call, tool call and page load gave. It is written before the result is used."""
 
-import threading
 from collections.abc import Callable
 from typing import Literal
 
@@ -55,10 +54,6 @@ class Journal:
     def put(self, key: str, entry: JournalEntry) -> JournalEntry:
         self.store.put(self._folder, key, entry)
         return entry
-
-    def turn(self, key: str) -> threading.Lock:
-        """Of two threads with one call, the second waits for this lock, and then finds the entry."""
-        return self.store.thread_lock(key)
 
     def fetch_once(self, key: str, what: str, fetch: Callable[[], JournalEntry]) -> JournalEntry:
         """The entry of something on the web. Raises Unavailable at its first outage, and Refused at a later one."""
