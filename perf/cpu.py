@@ -129,7 +129,7 @@ def main() -> int:
     if options.only:
         return 0
     then, now = (whole / attempts for attempts, _, _, whole in added.values())
-    print(f"today / {RELEASE}: {now / then:.2f}")
+    print(f"today / {RELEASE}: {now / then:.3f}")
     return now / then > TARGET
 
 

@@ -109,6 +109,7 @@ class Handler(BaseHTTPRequestHandler):
     """Takes one HTTP request from the program."""
 
     server: Relay  # pyright: ignore[reportIncompatibleVariableOverride]
+    wbufsize = -1  # Each write wakes the program, so a small reply goes in one.
 
     def do_POST(self) -> None:
         body, kind = self.body(), self.headers.get("Content-Type", "application/json")
@@ -119,7 +120,7 @@ class Handler(BaseHTTPRequestHandler):
             reply = self.server.relay(self.command, self.path, body, kind, self.connection)
         if reply:
             data = base64.b64decode(reply["body"])
-            self.send_response(reply["status"])
+            self.send_response_only(reply["status"])  # A `Date` or `Server` header would differ in a replay.
             self.send_header("Content-Type", reply["content_type"])
             self.send_header("Content-Length", str(len(data)))
             self.end_headers()

@@ -83,3 +83,12 @@ def test_a_hidden_speaker_is_replayed_but_is_no_step(tmp_path, process):
     seed = play(system, process, steps=2)
     assert [step.text for step in steps_of(seed, system)] == ["re: go", "re: re: re: go"]
     assert replay(system, PROBLEM, seed, process).answer == "re: re: re: go"
+
+
+def test_a_replys_headers_are_the_same_on_any_day_and_machine(tmp_path, process):
+    source = """
+    body = json.dumps({"model": "agent", "messages": [{"role": "user", "content": "go"}]}).encode()
+    with urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body) as response:
+        answer(" ".join(response.headers))
+    """
+    assert play(make_system(tmp_path, source), process).answer == "Content-Type Content-Length"
